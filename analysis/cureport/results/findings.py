@@ -1,0 +1,84 @@
+"""What the fitted models found, before disclosure control.
+
+Every table has `stratum` and `endpoint`. Times are in the data's unit. `variable, level` is `overall, all` for the
+whole cohort and `age-standardised, all` for ICSS weights. SUMMARY stands for `mean, sd, lower, upper, hpd_lower,
+hpd_upper, ess_bulk, ess_tail, r_hat`.
+
+fit          model, family, latency, priors, dic, pd, mean_deviance, dic_survival, pd_survival, dic_censoring,
+             pd_censoring, elpd_loo, elpd_loo_se, p_loo, elpd_difference, elpd_difference_se, pareto_k_high,
+             max_r_hat, min_ess_bulk, min_ess_tail, divergences, draws, attempts, converged, chosen, remark
+estimates    model, part, term, variable, level, SUMMARY, ratio, ratio_lower, ratio_upper, meaning, remark
+sensitivity  model, priors, part, term, variable, level, SUMMARY, converged; `fraction` is the cohort's mean
+cure         model, variable, level, SUMMARY, verdict
+areas        model, part, area, name, mean, sd, lower, upper, exceedance
+quantities   model, variable, level, quantity, time, SUMMARY, extrapolated, remark; a quantity is `survival`,
+             `cure_given_survival`, `restricted_mean` (each at `time`), `median`, `median_uncured` or `time_to_cure`
+changes      model, variable, level, reference, quantity, time, SUMMARY; the difference from the reference level in
+             `survival` or `cure_fraction`
+curves       model, variable, level, curve, time, mean, lower, upper; a curve is `survival`, `survival_uncured`,
+             `cure_given_survival`, `all_cause` (survival with background deaths), `replicated` (Kaplan-Meier curves of
+             cohorts drawn from the posterior) or `prior`
+follow_up    family, latency, aic, cure_fraction, receus_ratio, maller_zhou_p, adjusted_cure_fraction
+
+Only the featured model has `quantities`, `changes`, and curves other than overall `survival`.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from cureport.study.schema import Model
+
+type Verdict = Literal["supported", "model-dependent", "not supported"]
+
+
+@dataclass(frozen=True)
+class Methods:
+    """One model as it was really fitted, in plain Unicode text."""
+
+    model: Model
+    summary: str  # such as "Weibull mixture cure model"
+    equations: tuple[tuple[str, str], ...]  # each in LaTeX, and in words for its alt text
+    sentences: tuple[str, ...]  # family, latency, likelihood, area effects
+    priors: tuple[tuple[str, str], ...]  # parameter, prior
+    meanings: dict[str, str]  # for each part, which way its coefficients point
+    references: dict[str, str]  # for each category, its reference level
+    citations: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """One stratum's conclusions. None of its text holds a count."""
+
+    status: Literal["fitted", "too small", "failed"]
+    failures: dict[str, str] = field(default_factory=dict)  # by model, why it could not be fitted
+    featured: str | None = None  # the chosen model or, if none converged, the one shown in its place
+    converged: bool = False  # whether the featured model did
+    choice: str = ""  # a sentence on how it was chosen
+    verdict: Verdict = "not supported"
+    reasons: tuple[str, ...] = ()  # sentences behind the verdict
+    cure_range: tuple[float, float] | None = None  # across the models that fit about equally well
+    methods: tuple[Methods, ...] = ()
+
+
+@dataclass(frozen=True)
+class Draws:
+    """One model's posterior, on the reported scale. Arrays are (chain, draw, ...)."""
+
+    stratum: str
+    model: str
+    terms: pd.DataFrame  # part, term, variable, level: one row for each column of `values`
+    values: NDArray[np.float64]
+    areas: tuple[str, ...]
+    area_effects: dict[str, NDArray[np.float64]]  # by part
+    diverging: NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Findings:
+    tables: dict[str, pd.DataFrame]
+    analyses: dict[str, Analysis]  # by stratum
+    draws: tuple[Draws, ...]

@@ -1,0 +1,21 @@
+"""How a model's covariates are spelt: `age`, `stage:age`, `spline(age, 3)`."""
+
+import re
+from dataclasses import dataclass
+
+SPLINE = re.compile(r"spline\(\s*(.+?)\s*(?:,\s*(\d+)\s*)?\)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Factor:
+    variable: str
+    spline_columns: int | None = None
+
+
+def factors(covariate: str) -> tuple[Factor, ...]:
+    """The factors whose product is this covariate."""
+    pieces = [piece.strip() for piece in covariate.split(":")]
+    return tuple(
+        Factor(spline[1], int(spline[2] or 3)) if (spline := SPLINE.fullmatch(piece)) else Factor(piece)
+        for piece in pieces
+    )
