@@ -1,0 +1,27 @@
+"""Everything that a report may see. It holds protected results only, and no patient's row."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from cureport.geography.atlas import Atlas
+    from cureport.readers.cases import Source
+    from cureport.results import Published
+    from cureport.study.schema import Study, TimeIs, TimeUnit
+
+
+@dataclass(frozen=True)
+class Document:
+    study: Study
+    published: Published
+    atlas: Atlas | None
+    labels: dict[str, str]  # by variable
+    synthetic: bool
+    format: str  # of the data, in the reader's words
+    sources: tuple[Source, ...]
+    notes: dict[str, tuple[str, ...]]  # by stratum; "all" holds the general ones
+    time_unit: TimeUnit
+    time_is: TimeIs
+    software: dict[str, str]  # versions, by name
