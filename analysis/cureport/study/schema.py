@@ -1,98 +1,328 @@
 """What a study file may say. It holds data only: nothing in it is evaluated."""
 
+import re
+from datetime import date
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 
-type Priors = Literal["default", "paper", "wide", "narrow"]
-type TimeUnit = Literal["days", "months", "years"]
-type TimeIs = Literal["exact", "completed"]
-type Endpoint = Literal["all-cause", "cause-specific", "relative"]
-type AreaEffect = Literal["none", "iid", "bym", "bym2"]
+from cureport.study.terms import factors, folded
+
+FOLLOW_UP = "follow_up"  # what a selection step calls the follow-up time, whatever the file calls it
+
+
+def as_keyword(value: Any) -> Any:
+    return re.sub(r"[\s_]+", "-", value.strip().lower()) if isinstance(value, str) else value
+
+
+def as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def as_text(value: Any) -> Any:
+    """Codes are compared as text, so that 1, 1.0 and "1" are one code."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:.15g}" if isinstance(value, int | float) else value
+
+
+def beside_study(path: Path, info: ValidationInfo) -> Path:
+    return (info.context["folder"] / path.expanduser()).resolve() if info.context else path
+
+
+KEYWORD = BeforeValidator(as_keyword)
+type Several[T] = Annotated[tuple[T, ...], BeforeValidator(as_list)]
+type Code = Annotated[str, BeforeValidator(as_text)]
+type Name = Annotated[str, Field(min_length=1)]
+type File = Annotated[Path, AfterValidator(beside_study)]
+type Priors = Annotated[Literal["default", "paper", "wide", "narrow"], KEYWORD]
+type TimeUnit = Annotated[Literal["days", "months", "years"], KEYWORD]
+type TimeIs = Annotated[Literal["exact", "completed"], KEYWORD]
+type Endpoint = Annotated[Literal["all-cause", "cause-specific", "relative"], KEYWORD]
+type AreaEffect = Annotated[Literal["none", "iid", "bym", "bym2"], KEYWORD]
+type RateIs = Annotated[
+    Literal["hazard-per-day", "hazard-per-year", "probability-of-death", "probability-of-survival"], KEYWORD
+]
+type Standard = Literal[1, 2, 3]
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        str_strip_whitespace=True,
+        allow_inf_nan=False,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        defer_build=True,
+    )
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
 
 
 class Data(Section):
-    path: tuple[Path, ...] = ()
-    example: str | None = None  # bundled data, used when there is no path
+    path: Several[File] = ()
+    example: Annotated[Literal["prostate", "breast", "annual"], KEYWORD] | None = None  # used when there is no path
     source: str | None = None  # the data's citation, and how to obtain them
+    synthetic: bool = False  # labels the report; the bundled examples are recognised without it
     time: str | None = None
     start: str | None = None  # follow-up as two dates, in place of `time`
     end: str | None = None
     time_unit: TimeUnit | None = None
     time_is: TimeIs | None = None
     event: str | None = None
-    event_values: tuple[str, ...] = ()
-    censored_values: tuple[str, ...] = ()
+    event_values: Several[Code] = ()
+    censored_values: Several[Code] = ()
     endpoint: Endpoint = "all-cause"
     event_label: str | None = None  # what the report calls the event, such as "recurrence or death"
     area: str | None = None
     sheet: str | None = None
     encoding: str | None = None
     decimal: Literal[".", ","] | None = None
-    date_order: Literal["day-first", "month-first"] | None = None
-    missing: tuple[str, ...] = ()
+    date_order: Annotated[Literal["day-first", "month-first"], KEYWORD] | None = None
+    missing: Several[Code] = ()
     cutoff: int | None = None  # NAACCR: follow-up ends on 31 December of this year
     presumed_alive: bool = False
 
 
 class Boundaries(Section):
-    boundaries: Path | None = None
+    boundaries: File | None = None
     id: str | None = None
     name: str | None = None
-    neighbours: Path | None = None
+    neighbours: File | None = None
+    counties: bool | None = None  # whether the areas are US counties; unset: judged from their codes
 
 
 class Disclosure(Section):
-    min_cell: int | None = Field(None, ge=0)  # unset: 11, or 0 for bundled data
+    min_cell: int | None = Field(default=None, ge=0, strict=True)  # unset: 11, or 0 for bundled data
+
+
+class Select(Section):
+    """One selection step: a condition on one variable."""
+
+    variable: Name
+    label: Name | None = None
+    keep: Several[Code] = ()
+    drop: Several[Code] = ()
+    min: float | date | None = None
+    max: float | date | None = None
+    above: float | date | None = None
+    below: float | date | None = None
+    known: bool = False
+
+    @property
+    def bounds(self) -> dict[str, float | date]:
+        return {key: bound for key in ("min", "above", "max", "below") if (bound := getattr(self, key)) is not None}
+
+    @model_validator(mode="after")
+    def has_one_condition(self) -> Self:
+        if sum(map(bool, (self.keep, self.drop, self.bounds))) != 1 and not self.known:
+            raise ValueError("A step needs one condition: keep, drop, known, or limits (min, max, above, below).")
+        return self
+
+
+class Variable(Section):
+    label: Name | None = None
+    source: Name | None = Field(default=None, alias="from")  # the column; unset: the variable's own name
+    type: Annotated[Literal["category", "number"], KEYWORD] | None = None
+    missing: Several[Code] = ()
+    levels: dict[Name, Several[Code]] = {}  # each new level, and the file's values that it stands for
+    cut: Several[float] = ()  # where each band but the first begins
+    bands: Several[Name] = ()
+    reference: Code | None = None
+    standardise: bool = False
+    centre: float = 0.0
+    per: float = Field(default=1.0, gt=0)
+
+    @property
+    def is_category(self) -> bool:
+        return bool(self.type == "category" or self.levels or self.cut or self.reference)
+
+    @property
+    def is_number(self) -> bool:
+        return bool(self.type == "number" or self.standardise or self.centre or self.per != 1)
+
+    @model_validator(mode="after")
+    def is_consistent(self) -> Self:
+        values = [value.casefold() for values in self.levels.values() for value in set(values)]
+        if self.is_category and self.is_number:
+            raise ValueError(
+                "It is set up both as a category (levels, cut, reference) and as a number (standardise, centre, per)."
+                " Keep one."
+            )
+        if self.levels and self.cut:
+            raise ValueError("Give levels or cut, not both.")
+        if self.standardise and (self.centre or self.per != 1):
+            raise ValueError("Give standardise, or centre and per, not both.")
+        if list(self.cut) != sorted(set(self.cut)):
+            raise ValueError("The numbers in cut must increase.")
+        if self.bands and len(set(self.bands)) != len(self.cut) + 1:
+            raise ValueError("bands needs one more name than cut has numbers, all different.")
+        if repeated := [value for value in values if values.count(value) > 1]:
+            raise ValueError(f'"{repeated[0]}" is in two levels. Keep it in one.')
+        return self
+
+
+class Background(Section):
+    """A life table, and the variables that find each patient's place in it."""
+
+    table: Annotated[Literal["us"], KEYWORD] | File = Field(union_mode="left_to_right")
+    source: str | None = None
+    rate: Name | None = None  # the table's column of rates
+    rate_is: RateIs | None = None
+    age: Name = "age"
+    age_unit: TimeUnit = "years"
+    year: Name | None = None  # year or date of diagnosis; unset: data.start, or else "year"
+    match: dict[Name, Name] = {}  # the table's column, and the variable that matches it if their names differ
+    icss: Standard | None = None  # unset: by site
 
 
 class Part(Section):
     """One linear predictor. A covariate is a variable's name, `a:b`, or `spline(x, 3)`."""
 
-    covariates: tuple[str, ...] = ()
+    covariates: Several[Name] = ()
     area: AreaEffect = "none"
 
 
 class Model(Section):
-    name: str
-    family: str = "mixture"
-    latency: str = "weibull"
+    name: Name
+    family: Annotated[str, KEYWORD] = "mixture"
+    latency: Annotated[str, KEYWORD] = "weibull"
     priors: Priors | None = None
     survival: Part = Part()
     cure: Part = Part()
     censoring: Part | None = None
 
+    @property
+    def parts(self) -> dict[str, Part]:
+        return {name: part for name in ("survival", "cure", "censoring") if (part := getattr(self, name))}
+
 
 class Sampler(Section):
-    chains: int = Field(4, ge=2, le=64)
-    draws: int = Field(1000, ge=10, le=100_000)
-    tune: int = Field(200, ge=10, le=100_000)
-    target_accept: float = Field(0.8, gt=0.5, lt=1)
-    retries: int = Field(2, ge=0, le=2)
+    chains: int = Field(default=4, ge=2, le=64)
+    draws: int = Field(default=1000, ge=10, le=100_000)
+    tune: int = Field(default=200, ge=10, le=100_000)
+    target_accept: float = Field(default=0.8, gt=0.5, lt=1)
+    retries: int = Field(default=2, ge=0, le=2)
+
+
+class Author(Section):
+    name: Name
+    affiliations: Several[Name] = ()
+    orcid: str | None = None
+    email: str | None = None
+
+
+class Passage(Section):
+    """A section of the author's own Markdown."""
+
+    title: Name
+    file: File | None = None
+    text: str | None = None
+    after: Annotated[str, KEYWORD] | None = None
+
+    @model_validator(mode="after")
+    def has_one_body(self) -> Self:
+        if (self.file is None) == (self.text is None):
+            raise ValueError("A section needs either file or text.")
+        return self
 
 
 class Report(Section):
     model: str | None = None  # the model to feature; unset: the best by LOO
-    groups: tuple[str, ...] | None = None  # variables to give results by; unset: the models' categories
-    sensitivity: tuple[Priors, ...] | None = None  # other priors to refit the featured model under
+    groups: Several[Name] | None = None  # variables to give results by; unset: the models' categories
+    sensitivity: Several[Priors] | None = None  # other priors to refit the featured model under
+    describe: Several[Name] = ()  # further variables for Table 1
+    authors: Several[Author] = ()
+    logo: File | None = None
+    registry: str | None = None
+    citation: str | None = None
+    sections: Several[Passage] = ()
+    templates: File | None = None
+
+
+class Setting(Section):
+    """What differs in the strata that `where` matches."""
+
+    where: dict[Name, Several[Code]] = Field(min_length=1)
+    select: Several[Select] = ()  # further steps
+    model: Several[Model] = ()  # in place of the study's
+    priors: Priors | None = None
+    sampler: Sampler | None = None
+    featured: Name | None = None
+    groups: Several[Name] | None = None
+    icss: Standard | None = None
+
+
+class Strata(Section):
+    by: Several[Name] = Field(min_length=1)
+    period: Name | None = None
+    min_patients: int = Field(default=100, ge=1)
+    min_events: int = Field(default=25, ge=1)
+    setting: Several[Setting] = ()
 
 
 class Study(Section):
     title: str = "Cure model report"
-    seed: int = Field(1, ge=0)
+    seed: int = Field(default=1, ge=0)
     priors: Priors = "default"
-    data: Data
+    data: Data = Data()
     geography: Boundaries = Boundaries()
     disclosure: Disclosure = Disclosure()
-    select: tuple[Any, ...] = ()
-    variables: dict[str, Any] = {}
-    background: Any = None
-    strata: Any = None
+    select: Several[Select] = ()
+    variables: dict[Name, Variable] = {}
+    background: Background | None = None
+    strata: Strata | None = None
     sampler: Sampler = Sampler()
     report: Report = Report()
-    model: tuple[Model, ...] = Field(min_length=1)
+    model: Several[Model] = Field(min_length=1)
+
+    def variable(self, name: str) -> Variable:
+        """A variable's declaration, with its column filled in. Names match whatever their case or spacing."""
+        declared = next((each for key, each in self.variables.items() if folded(key) == folded(name)), Variable())
+        return declared.but(source=declared.source or name)
+
+    def label(self, name: str) -> str:
+        return self.variable(name).label or name
+
+    @property
+    def covariates(self) -> tuple[str, ...]:
+        """The variables in any model, in order of first mention."""
+        terms = (term for model in self.model for part in model.parts.values() for term in part.covariates)
+        return tuple(dict.fromkeys(factor.variable for term in terms for factor in factors(term)))
+
+    @property
+    def area_effects(self) -> set[AreaEffect]:
+        return {part.area for model in self.model for part in model.parts.values()} - {"none"}
+
+    @property
+    def settings(self) -> tuple[Setting, ...]:
+        return self.strata.setting if self.strata else ()
+
+    @property
+    def variants(self) -> tuple["Study", ...]:
+        """The study itself, and the study under each stratum setting."""
+        return (self, *map(self.under, self.settings))
+
+    def under(self, setting: Setting) -> Self:
+        featured = setting.featured or (None if setting.model else self.report.model)
+        groups = self.report.groups if setting.groups is None else setting.groups
+        return self.but(
+            select=self.select + setting.select,
+            model=setting.model or self.model,
+            priors=setting.priors or self.priors,
+            sampler=self.sampler.but(**setting.sampler.model_dump(exclude_unset=True))
+            if setting.sampler
+            else self.sampler,
+            report=self.report.but(model=featured, groups=groups),
+            background=self.background and self.background.but(icss=setting.icss or self.background.icss),
+        )
+
+    def is_follow_up(self, name: str) -> bool:
+        return folded(self.variable(name).source or name) in (folded(FOLLOW_UP), folded(self.data.time or FOLLOW_UP))
+
+
+class BundledStudy(Study):
+    """A study that came with cureport. On a file that lacks something it needs, it runs what the file supports."""

@@ -19,3 +19,8 @@ def factors(covariate: str) -> tuple[Factor, ...]:
         Factor(spline[1], int(spline[2] or 3)) if (spline := SPLINE.fullmatch(piece)) else Factor(piece)
         for piece in pieces
     )
+
+
+def folded(name: str) -> str:
+    """A variable's name without the differences of case and spacing that do not matter."""
+    return re.sub(r"[\s_.-]+", "", name).casefold()
