@@ -1,0 +1,1 @@
+"""Machine code generated from the models' declarations, and kept on disk between runs."""

@@ -1,0 +1,120 @@
+"""A half as plain arrays. Every half has the same ones, so that one compiled graph serves them all."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cureport.compiled.kernels import kernel
+from cureport.models.areas import spectrum
+from cureport.models.halves import Half
+from cureport.models.latencies import Values
+from cureport.models.priors import uniform_sd_mixture
+from cureport.models.rows import Floats, Integers, Rows
+from cureport.models.scales import AreaScales, Units, area_scales_of, units_of
+
+
+class Evidence(NamedTuple):
+    """What the likelihood takes, besides the parameters."""
+
+    kernel: Integers  # its address
+    layout: Integers
+    rows: Rows
+    log_entry: Floats
+    basis: Floats
+    spatial: Floats
+
+
+class CoefficientPriors(NamedTuple):
+    units: Units  # to the scale on which each prior is stated
+    normal_at: Integers
+    normal_sd: Floats
+    logistic_at: Integers
+    logistic_scale: Floats
+    mixed_at: Integers
+    mixture_sds: Floats
+    mixture_weights: Floats
+
+
+class AreaPriors(NamedTuple):
+    scales: AreaScales
+    structure: Floats
+    precision: Floats  # of the half-normal priors
+    separate: Floats  # 1 where the priors are on sd_iid and sd_spatial, and 0 where on their total
+
+
+class Inputs(NamedTuple):
+    evidence: Evidence
+    coefficients: CoefficientPriors
+    areas: AreaPriors
+
+
+class Skew(NamedTuple):
+    """Bends each axis so that its two tails grow as chosen powers. With both powers 1, it is a straight line."""
+
+    shift: Floats
+    scale: Floats
+    right: Floats
+    left: Floats
+
+    def bend(self, position: Values, xp: Any = np) -> tuple[Values, Values]:
+        """The bent position, and its derivative."""
+        root = xp.sqrt(1 + position**2)
+        angle = xp.log(position + root)
+        up, down = xp.exp(self.right * angle), xp.exp(-self.left * angle)
+        bent = self.shift + self.scale * ((up - 1) / self.right - (down - 1) / self.left) / 2
+        return bent, self.scale * (up + down) / (2 * root)
+
+
+def hinge(distance: Values) -> Values:
+    return (1 + distance**2) ** 0.5 - 1
+
+
+class Coordinates(NamedTuple):
+    """An exact change of variables, from the sampler's position to the model's. docs/performance.md explains it."""
+
+    skew: Skew
+    centre: Floats
+    factor: Floats  # (parameters, parameters)
+    bow: Floats  # (parameters, parameters): how later axes curve along each earlier one
+    level: Floats  # 1 for the parameter that is tied to the others, and 0 elsewhere
+    tie: Floats  # its shift for each unit of log cumulative hazard
+    anchor: Evidence  # a few typical patients, whose cumulative hazard that is
+    information: Floats  # the likelihood's curvature in each area effect, flattened
+    pull: Floats  # its slope at zero, with the parameters at the centre
+    coupling: Floats  # (effects, parameters): how that slope falls with a step from the centre
+    directions: Floats  # (few, effects): where the effects' posterior is still narrow
+    squeeze: Floats
+
+
+def inputs_of(half: Half) -> Inputs:
+    scales, structure = area_scales_of(half)
+    evidence = Evidence(
+        np.array([kernel(half.likelihood).address], np.int64),
+        np.array(half.layout, np.int64),
+        half.data.rows(),
+        np.array([half.log_entry]),
+        spectrum(half.neighbours).basis if scales.spatial.any() else np.empty((0, 0)),
+        scales.spatial,
+    )
+    precision = np.array([effect.prior.scale**-2 for effect in half.effects], float)
+    separate = np.array([effect.kind == "bym" for effect in half.effects], float)
+    return Inputs(evidence, coefficient_priors(half), AreaPriors(scales, structure, precision, separate))
+
+
+def coefficient_priors(half: Half) -> CoefficientPriors:
+    units = units_of(half)
+    reported = np.array([prior.as_reported for prior in half.priors])
+    matrix = np.where(reported, units.matrix, np.eye(*units.matrix.shape))
+    kinds, scale = np.array([prior.kind for prior in half.priors]), np.array([prior.scale for prior in half.priors])
+    normal, logistic, mixed = (np.flatnonzero(kinds == kind) for kind in ("normal", "logistic", "uniform-sd"))
+    stated = Units(matrix, units.offset * reported, units.shape_picker, units.per_shape * reported)
+    return CoefficientPriors(stated, normal, scale[normal], logistic, scale[logistic], mixed, *uniform_sd_mixture())
+
+
+def leaves(tree: Any) -> list[Any]:
+    """The arrays within nested named tuples."""
+    return [leaf for branch in tree for leaf in leaves(branch)] if isinstance(tree, tuple) else [tree]
+
+
+def map_leaves(function: Any, tree: Any) -> Any:
+    return tree._make(map_leaves(function, branch) for branch in tree) if isinstance(tree, tuple) else function(tree)

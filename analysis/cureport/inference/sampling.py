@@ -1,0 +1,72 @@
+"""Runs nutpie's NUTS on a compiled density."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import nutpie
+from numpy.typing import NDArray
+from nutpie.compile_pymc import CompiledPyMCModel
+
+from cureport.compiled.density import Density
+from cureport.models.rows import Floats
+from cureport.study.schema import Sampler
+
+
+@dataclass(frozen=True)
+class Chains:
+    values: Floats  # (chain, draw, parameters and effects)
+    diverging: NDArray[np.bool_]
+    gradients: int  # evaluated, in warm-up and after
+
+
+def starting_point(density: Density, seed: int | None) -> Floats:
+    """Spread as widely as the posterior is, so that R-hat can tell when chains have not met."""
+    return np.random.default_rng(seed).uniform(-2, 2, density.size)
+
+
+def sample(density: Density, settings: Sampler, seed: int, cores: int) -> Chains:
+    shape = (density.size,)
+    model: Any = CompiledPyMCModel(
+        dims={},
+        compiled_logp_func=density.log_density_function,
+        compiled_expand_func=density.values_function,
+        initial_point_func=lambda seed: starting_point(density, seed),
+        shared_data={},
+        shared_var_keys={},
+        user_data=density.table,
+        n_expanded=density.size,
+        shape_info=(["values"], [slice(0, density.size)], [shape]),
+        logp_func=None,
+        expand_func=None,
+        _n_dim=density.size,
+        _shapes={"values": shape},
+        _coords={},
+    )
+    running: Any = nutpie.sample(
+        model,
+        draws=settings.draws,
+        tune=settings.tune,
+        chains=settings.chains,
+        target_accept=settings.target_accept,
+        cores=min(cores, settings.chains),
+        seed=seed,
+        progress_bar=False,
+        return_raw_trace=True,
+        blocking=False,  # when it blocks, Ctrl-C returns a partial trace as though it were whole
+    )
+    try:
+        draws, statistics = running.wait().get_arrow_trace()
+    except BaseException:
+        running.cancel()
+        raise
+
+    def column(chains: Any, name: str) -> Any:
+        import pyarrow
+
+        return [pyarrow.array(chain.column(name)) for chain in chains]
+
+    values = np.array([chain.flatten().to_numpy().reshape(-1, *shape) for chain in column(draws, "values")])
+    diverging = np.array([chain.to_numpy(zero_copy_only=False) for chain in column(statistics, "diverging")])
+    steps = sum(chain.to_numpy().sum() for chain in column(statistics, "n_steps"))
+    return Chains(values[:, settings.tune :], diverging[:, settings.tune :], int(steps))

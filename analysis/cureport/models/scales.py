@@ -1,0 +1,101 @@
+"""From the sampler's parameters to the reported ones. The formulas serve NumPy and PyTensor alike, through `xp`."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cureport.models.areas import spectrum
+from cureport.models.contributions import Survival
+from cureport.models.design import Term
+from cureport.models.families import FAMILIES
+from cureport.models.halves import Half
+from cureport.models.latencies import LATENCIES, Values
+from cureport.models.rows import Floats, Integers
+
+
+class Units(NamedTuple):
+    """Undoes the centring and scaling of covariates and of time. It is linear but for a multiple of the shape."""
+
+    matrix: Floats  # (parameters, terms)
+    offset: Floats
+    shape_picker: Floats  # (parameters, terms): picks out the log shape, for the survival intercept alone
+    per_shape: Floats
+
+    def undo(self, parameters: Values, xp: Any = np) -> Values:
+        return parameters @ self.matrix + self.offset + self.per_shape * xp.exp(parameters @ self.shape_picker)
+
+
+def units_of(half: Half) -> Units:
+    count = len(half.terms)
+    matrix, picker = np.eye(half.size, count), np.zeros((half.size, count))
+    offset, per_shape = np.zeros(count), np.zeros(count)
+    for at, design in zip((0, half.layout.cure_at), half.designs.values(), strict=False):
+        columns = at + 1 + np.arange(len(design.terms))
+        matrix[columns, columns] = 1 / design.scale
+        matrix[columns, at] = -design.centre / design.scale
+    if isinstance(half.likelihood, Survival):
+        if LATENCIES[half.likelihood.latency].proportional_hazards:
+            per_shape[0] = -half.log_time_scale
+            picker[half.layout.shape_at, 0] = half.layout.shape_at >= 0
+        else:
+            offset[0] = half.log_time_scale
+    return Units(matrix, offset, picker, per_shape)
+
+
+class AreaScales(NamedTuple):
+    """One element for each part with area effects.
+
+    The sampler sees the effects' total SD and the share of their variance that is spatial, since the data fix the
+    total far better than they fix either piece.
+    """
+
+    total_at: Integers
+    share_at: Integers
+    spatial: Floats  # 1 or 0
+    unit_variance: Floats  # of an area's spatial effect, when sd_spatial is 1
+    inverse_limit: Floats  # of either SD
+
+    def split(self, parameters: Values, xp: Any = np) -> tuple[Values, Values]:
+        """The total SD and the spatial share. The total is squeezed so that neither SD can pass its limit."""
+        share = self.spatial / (1 + xp.exp(-parameters[..., self.share_at]))
+        larger = xp.sqrt(xp.maximum(1 - share, share / self.unit_variance))
+        return 1 / (xp.exp(-parameters[..., self.total_at]) + self.inverse_limit * larger), share
+
+    def variances(self, total: Values, share: Values) -> tuple[Values, Values]:
+        """The squares of sd_iid and sd_spatial."""
+        return total**2 * (1 - share), total**2 * share / self.unit_variance
+
+
+def area_scales_of(half: Half) -> tuple[AreaScales, Floats]:
+    """The scales, and the spatial structure's variance along each basis vector, as (parts, areas)."""
+    spatial = np.array([effect.spatial for effect in half.effects], np.int64)
+    share_at = len(half.terms) + np.cumsum(1 + spatial) - 1
+    structure, unit_variance = np.zeros((len(spatial), half.neighbours.count)), np.ones(len(spatial))
+    for row in np.flatnonzero(spatial):
+        structure[row], unit_variance[row] = spectrum(half.neighbours).structure(half.effects[row].kind)
+    inverse_limit = np.array([1 / effect.prior.limit for effect in half.effects])
+    return AreaScales(share_at - spatial, share_at, spatial.astype(float), unit_variance, inverse_limit), structure
+
+
+def has_constant_fraction(half: Half) -> bool:
+    constant = half.layout.cure_columns == 0 and half.layout.cure_effects < 0
+    return constant and isinstance(half.likelihood, Survival) and FAMILIES[half.likelihood.family].predicts_cure
+
+
+def reported(half: Half, parameters: Values, xp: Any = np) -> dict[Term, Values]:
+    """Each term's values as the tables give them. The parameters are along the last axis."""
+    linear = units_of(half).undo(parameters, xp)
+    values = {}
+    for at, term in enumerate(half.terms):
+        if at == half.layout.cure_at and has_constant_fraction(half):
+            values[Term("cure", "fraction")] = 1 / (1 + xp.exp(-linear[..., at]))
+        else:
+            logged = at in (half.layout.shape_at, half.layout.extra_at)
+            values[term] = xp.exp(linear[..., at]) if logged else linear[..., at]
+    scales, _ = area_scales_of(half)
+    iid, spatial = scales.variances(*scales.split(parameters, xp))
+    for row, effect in enumerate(half.effects):
+        values[Term(effect.part, "sd_iid")] = xp.sqrt(iid[..., row])
+        if effect.spatial:
+            values[Term(effect.part, "sd_spatial")] = xp.sqrt(spatial[..., row])
+    return values
