@@ -1,0 +1,67 @@
+"""Dates as people and programs spell them."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from cureport.readers.log import Log
+from cureport.readers.text import distinct
+
+CLOCK = r"[T :]\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([AP]M)? ?(Z|UTC|[+-]\d\d:?\d\d)?$"
+LOOKS_LIKE_DATE = (
+    r"(?i)(\d{1,4}(?:[-/]|\. ?)\d{1,2}(?:[-/]|\. ?)\d{2,4}|\d{4}[-/.]\d{1,2}[-/.]\d"
+    r"|\d{1,2}\W*[a-z]{3,9}\W*\d{2,4}|[a-z]{3,9}\W+\d{1,2}\W+\d{4})\b.*|\d{4}-\d\d-\d\dT.*"
+)
+CLEAR = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%Y %b %d")
+ORDERS = {
+    "day-first": ("%d %m %Y", "%d %m %y"),
+    "month-first": ("%m %d %Y", "%m %d %y"),
+    "year-first": ("%y %m %d",),
+}
+
+
+def parse(labels: pd.Series, formats: Sequence[str]) -> pd.Series:
+    parsed = pd.Series(pd.NaT, index=labels.index, dtype="datetime64[us]")
+    for spelling in formats:
+        parsed = parsed.fillna(pd.to_datetime(labels[parsed.isna()], format=spelling, errors="coerce"))
+    return parsed
+
+
+def fields(labels: pd.Series) -> pd.Series:
+    """A date's three fields with a space between them, and no time of day."""
+    labels = labels.str.upper().str.replace(CLOCK, "", regex=True)
+    labels = labels.str.replace(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", regex=True)
+    return labels.str.replace(r"([A-Z]+)", r" \1 ", regex=True).str.replace(r"\W+", " ", regex=True).str.strip()
+
+
+def dates(columns: Sequence[pd.Series], order: str | None, log: Log) -> list[pd.Series]:
+    """Text columns as dates. One file has one order of day and month, so any column can settle it for all."""
+    labels = pd.concat([distinct(column) for column in columns]).drop_duplicates()
+    spaced = fields(labels).set_axis(labels)
+    clear = parse(spaced, CLEAR)
+    readings = {
+        name: clear.fillna(parse(spaced[clear.isna()], ORDERS[name])) for name in ([order] if order else ORDERS)
+    }
+    best, *rivals = sorted(readings.values(), key=pd.Series.count, reverse=True)
+    disputed = [best.index[best.notna() & (rival != best)] for rival in rivals if rival.count() == best.count()]
+    parsed = []
+    for column in columns:
+        values = pd.Series(best.reindex(column).to_numpy(), index=column.index, name=column.name)
+        # A date is not shown, since it may identify a patient.
+        for unsure in disputed:
+            log.problem_at(
+                column.index[column.isin(unsure)][:1],
+                f'"{column.name}" has dates whose day and month could be either way round. '
+                'Set date_order = "day-first" or date_order = "month-first" under [data].',
+            )
+        log.problem_at(
+            column.index[column.notna() & values.isna()],
+            f'"{column.name}" is not a whole date in the order of the others. Write it as 2010-12-31, or leave it empty.',
+        )
+        short = column.isin(spaced.index[~spaced.str.contains(r"\d{4}")])
+        log.problem_at(
+            column.index[short & (values > pd.Timestamp.now())],
+            f'"{column.name}" has a two-digit year whose century is unclear. Write years with four digits.',
+        )
+        parsed.append(values)
+    return parsed

@@ -1,0 +1,79 @@
+"""A data file's bytes, gzipped or not."""
+
+import gzip
+import hashlib
+import io
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from cureport.errors import InputError
+from cureport.readers import limits
+from cureport.readers.cases import Source
+from cureport.readers.log import Log
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[io.BufferedIOBase]:
+    try:
+        with path.open("rb") as file:
+            yield gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise InputError(f"{path.name} is a damaged or truncated gzip file. Copy or download it again.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read the data file {path}: {error.strerror}. Check its path.") from None
+
+
+def opening(path: Path) -> bytes:
+    """Enough of a file to tell its format."""
+    with opened(path) as file:
+        return file.read(4096)
+
+
+def check_size(name: str, size: int, limit: int) -> None:
+    if size > limit:
+        raise InputError(
+            f"{name} is over the limit of {limit // 2**20:,} MB for its format. "
+            "Export only the records and columns that the study needs, or split it into several files."
+        )
+
+
+def contents(path: Path) -> bytes:
+    with opened(path) as file:
+        check_size(path.name, path.stat().st_size, limits.FILE_BYTES)
+        if not isinstance(file, gzip.GzipFile):
+            return file.read()
+        unpacked = io.BytesIO()
+        while block := file.read(2**24):
+            unpacked.write(block)
+            check_size(path.name, unpacked.tell(), limits.FILE_BYTES)
+        return unpacked.getvalue()
+
+
+def utf8(path: Path, encoding: str | None, log: Log) -> bytes:
+    """A text file's contents as UTF-8, with no byte-order mark."""
+    raw = contents(path)
+    if encoding is None and raw.isascii():
+        return raw
+    import ftfy
+
+    try:
+        text, used = (raw.decode(encoding), encoding) if encoding else ftfy.guess_bytes(raw)
+        encoded = text.removeprefix("\ufeff").encode()
+    except (UnicodeError, LookupError):
+        raise InputError(
+            f"{path.name} is not text in {encoding or 'any usual encoding'}. "
+            'Correct [data] encoding, or save the file as "CSV UTF-8".'
+        ) from None
+    if not encoding and not used.startswith("utf"):
+        log.remarks.append(
+            f"{path.name} is not Unicode, and was read as {used.removeprefix('sloppy-')}. "
+            'If its letters look wrong, name its encoding under [data], such as encoding = "windows-1250".'
+        )
+    return encoded
+
+
+def source(path: Path) -> Source:
+    with path.open("rb") as file:
+        return Source(path.name, hashlib.file_digest(file, "sha256").hexdigest(), path.stat().st_size)

@@ -1,0 +1,190 @@
+"""The named variables that every registry format yields."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import reduce
+
+import numpy as np
+import pandas as pd
+
+from cureport.readers.areas import areas
+from cureport.readers.cases import Cases
+from cureport.readers.codes import CODEBOOKS, Value
+from cureport.readers.log import Log, tally
+from cureport.readers.sheet import key
+from cureport.readers.sites import site_groups
+from cureport.readers.text import MISSING, distinct, plain_codes, relabel, spread, without
+from cureport.readers.variables import known
+from cureport.study.schema import Data
+
+# The fields that can give each variable, best first.
+VARIABLES = {
+    "registry": ("registry",),
+    "county": ("county",),
+    "year": ("year",),
+    "month": ("month",),
+    "age": ("age", "age_band"),
+    "sex": ("sex",),
+    "race": ("race_recode", "race_detail", "race_origin"),
+    "marital_status": ("marital_status",),
+    "primary_site": ("primary_site",),
+    "histology": ("histology",),
+    "site": ("site_recode", "topography", "site_2023"),
+    "behaviour": ("behaviour",),
+    "historic_stage": ("historic_stage",),
+    "summary_stage": ("summary_stage",),
+    "grade": ("grade",),
+    "grade_2018": ("grade_2018",),
+    "complete_dates": ("flag",),
+    "first_primary": ("sequence",),
+    "death_certificate_only": ("reporting_source", "flag_source"),
+}
+SUBSTITUTES = {
+    "age_band": "The file gives age only in bands, so each patient has the midpoint of their band.",
+    "race_origin": "The file gives race only with Hispanic origin: White and Black are non-Hispanic, and Other "
+    "includes Hispanic patients of every race.",
+    "site_2023": "Sites are the groups of SEER's 2023 site recode, which differ from those of the 2008 recode.",
+}
+OUTCOMES = {
+    "months": 'Expected a whole number of months from 0, or "Unknown" (9999).',
+    "vital_status": 'That is an unknown event code: expected "Alive" (1) or "Dead" (0 or 4).',
+    "cause": "That is an unknown event code: expected SEER's cause-specific death classification.",
+}
+
+
+@dataclass(frozen=True)
+class Records:
+    """A registry file's columns, as text and still in its own codes."""
+
+    format: str
+    fields: Mapping[str, Sequence[pd.Series]]  # where a field has several columns, the first known value counts
+    others: Mapping[str, pd.Series] = field(default_factory=dict)  # typed columns, asked for by their own names
+    labelled: Collection[str] = ()  # columns in which a bare number is not known to be SEER's code
+
+
+def registry_name(name: str) -> str | None:
+    return next((variable for variable in VARIABLES if key(variable) == key(name)), None)
+
+
+def registry_cases(records: Records, data: Data, names: Collection[str], log: Log) -> Cases:
+    """Those of the variables that the file has."""
+    decoder = Decoder(records, data, log)
+    time, status = decoder.outcome("months", "Survival months"), decoder.outcome("vital_status", "Vital status recode")
+    event = (status == "Dead").astype(float).where(status.notna())
+    if data.endpoint == "cause-specific":
+        cause = decoder.outcome("cause", "SEER cause-specific death classification")
+        # Where the classification does not apply, the living leave with the dead, or survival would be overstated.
+        event = event.mask(cause == "Other", 0.0).mask(cause.isna() | ((cause == "Unknown") & (event == 1)))
+        log.notes.append(
+            "Deaths from other causes are censored. Patients who died of an unknown cause, or to whom SEER's "
+            "cause-specific classification does not apply, have no known outcome."
+        )
+    variables = {}
+    for name in names:
+        variable = registry_name(name)
+        column = decoder.variable(variable) if variable else records.others.get(name)
+        if column is not None:
+            variables[name] = column
+    area = decoder.variable("county")
+    if data.area and registry_name(data.area) != "county":
+        area = areas(known(records.others[data.area], data)) if data.area in records.others else None
+        if area is None:
+            log.problem(f'there is no column "{data.area}". Remove [data] area to use the county.')
+    return Cases(
+        time=time,
+        event=event,
+        area=area,
+        variables=pd.DataFrame(variables, index=time.index),
+        time_unit="months",
+        time_is=data.time_is or "completed",
+        format=records.format,
+        registry=True,
+        sources=(),
+    )
+
+
+@dataclass(frozen=True)
+class Decoder:
+    records: Records
+    data: Data
+    log: Log
+
+    def outcome(self, name: str, title: str) -> pd.Series:
+        values = self.field(name)
+        if values is not None:
+            return values
+        if not any(column.notna().any() for column in self.records.fields.get(name, ())):
+            self.log.problem(f'there is no "{title}", or it is empty. Export the data again with it.')
+        else:
+            self.log.problem(f'no record has a known "{title}". Check the export.')
+        rows = next((columns[0].index for columns in self.records.fields.values() if columns), None)
+        return pd.Series(np.nan, index=rows)
+
+    def variable(self, name: str) -> pd.Series | None:
+        for source in VARIABLES[name]:
+            values = self.site_groups() if source == "topography" else self.field(source)
+            if values is not None:
+                if source in SUBSTITUTES:
+                    self.log.notes.append(SUBSTITUTES[source])
+                if name == "age":
+                    self.note_top_code(source)
+                return values
+        return None
+
+    def note_top_code(self, source: str) -> None:
+        labels = distinct(self.records.fields[source][0])
+        for top in labels.str.extract(r"^(\d+)\+", expand=False).dropna():
+            self.log.notes.append(f"The file does not tell ages of {top} and over apart, so they count as {top}.")
+
+    def site_groups(self) -> pd.Series | None:
+        site, histology = self.field("primary_site"), self.field("histology")
+        if site is None or (histology is None and self.records.fields.get("site_2023")):
+            return None
+        if histology is None:
+            histology = pd.Series(np.nan, index=site.index)
+            self.log.notes.append(
+                "The file has no histology, so sites are grouped by topography alone and include lymphomas of the organ."
+            )
+        return site_groups(site, histology)
+
+    def field(self, name: str) -> pd.Series | None:
+        """None if no record has a known value."""
+        columns = self.records.fields.get("flag" if name == "flag_source" else name, ())
+        decoded = [values for column in columns if (values := self.decode(name, column)).notna().any()]
+        if not decoded:
+            return None
+        if CODEBOOKS[name].levels == ():
+            order = sorted({level for values in decoded for level in values.cat.categories})
+            decoded = [values.cat.set_categories(order) for values in decoded]
+        return reduce(pd.Series.fillna, decoded)
+
+    def decode(self, name: str, column: pd.Series) -> pd.Series:
+        book, log = CODEBOOKS[name], self.log
+        column = without(column, (*MISSING, "unknown", *self.data.missing))
+        labels = plain_codes(distinct(column))
+        if book.numbered and column.name in self.records.labelled and labels.str.isdecimal().any():
+            log.reject(
+                column,
+                spread(column, labels.str.isdecimal(), False),
+                "Bare numbers can stand for different things. Export the listing with labels, not codes.",
+            )
+        values: list[Value] = []
+        strange = np.zeros(len(labels), bool)
+        for i, label in enumerate(labels):
+            try:
+                values.append(book.read(label))
+            except LookupError:
+                values.append(None)
+                strange[i] = True
+        unknown = spread(column, strange, False)
+        if name in OUTCOMES:
+            log.reject(column, unknown, f"{OUTCOMES[name]} Export the data again with unedited values.")
+        elif unknown.any():
+            log.remarks.append(
+                f'{log.file}: "{column.name}" has codes that cureport does not know, in {unknown.sum():,} '
+                f"record{'s' * int(unknown.sum() > 1)}: {tally(column[unknown])}. They count as missing."
+            )
+            log.notes.append(f'Codes of "{column.name}" that were not recognised count as missing.')
+        if book.levels is None:
+            return spread(column, np.array(values, float))
+        return relabel(column, [None if value is None else str(value) for value in values], book.levels or None)

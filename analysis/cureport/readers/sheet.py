@@ -1,0 +1,68 @@
+"""A table whose header is known, and whose columns are loaded only when asked for."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from cureport.errors import suggestion
+from cureport.readers.log import Log
+
+NUMBER = re.compile(r"[+-]?[\d.,]*\d")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    format: str
+    header: tuple[str, ...]
+    load: Callable[[Sequence[int]], pd.DataFrame]  # columns by position, indexed by line; no empty rows
+    decimal: str | None = "."  # how to read 1.234 or 1,234; None if the file gives no sign
+    labels: Mapping[str, Mapping[float, str]] = field(default_factory=dict)  # Stata's and SPSS's value labels
+
+    def matches(self, name: str) -> list[int]:
+        exact = [i for i, heading in enumerate(self.header) if heading == name]
+        return exact or [i for i, heading in enumerate(self.header) if heading and key(heading) == key(name)]
+
+    def columns(self, required: Iterable[str], optional: Iterable[str], log: Log) -> dict[str, pd.Series]:
+        """The columns found, by the name asked for."""
+        positions = {}
+        for name, needed in (dict.fromkeys(optional, False) | dict.fromkeys(required, True)).items():
+            found = self.matches(name)
+            if len(found) > 1:
+                log.problem(f'{len(found)} columns are named "{name}". Rename all but one.')
+            elif found:
+                positions[name] = found[0]
+            elif needed:
+                log.problem(f'there is no column "{name}". {self.advice(name)}')
+        if not positions:
+            return {}
+        frame = self.load(sorted(set(positions.values())))
+        if frame.empty:
+            log.problem("there are no records below the header. Export the data again.")
+            log.stop_on_problems()
+        return {name: frame[i].rename(self.header[i]) for name, i in positions.items()}
+
+    def advice(self, name: str) -> str:
+        if any(NUMBER.fullmatch(heading) for heading in self.header):  # a patient's row, not to be shown
+            return "The first row holds numbers: add a header row that names the columns."
+        return suggestion(name, filter(None, self.header))
+
+
+def key(name: str) -> str:
+    """A name without its letter case and spacing."""
+    return re.sub(r"[\s_.]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def header_row(rows: Sequence[Sequence[str]]) -> int:
+    """Which of a table's first rows is its header, below any title and empty rows."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    widest = max(filled)
+    wide = [i for i, count in enumerate(filled) if count > widest / 2]
+    for i in wide:
+        if any(NUMBER.fullmatch(cell.strip()) for cell in rows[i]) and i != wide[0]:
+            break
+        if filled[i] == widest:
+            return i
+    return wide[0]

@@ -1,0 +1,122 @@
+"""Opening a table in any format, each through its library."""
+
+import io
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from cureport.errors import InputError, suggestion
+from cureport.readers import files, limits
+from cureport.readers.delimited import SAMPLE_ROWS, open_delimited
+from cureport.readers.log import Log
+from cureport.readers.sheet import Sheet, header_row
+from cureport.readers.text import as_text
+from cureport.readers.variables import typed
+from cureport.study.schema import Data
+
+PACKAGES = {
+    ".sas7bdat": ("SAS", "read_sas7bdat"),
+    ".xpt": ("SAS", "read_xport"),
+    ".dta": ("Stata", "read_dta"),
+    ".sav": ("SPSS", "read_sav"),
+}
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    """Every named column of a table, as float, datetime or categorical."""
+    data, log = Data(), Log(path.name)
+    sheet = open_table(path, data, log)
+    columns = typed(sheet.columns(filter(None, sheet.header), (), log), sheet, data, log)
+    log.stop_on_problems()
+    return pd.DataFrame(columns).reset_index(drop=True)
+
+
+def open_table(path: Path, data: Data, log: Log) -> Sheet:
+    opening, suffix = files.opening(path), path.suffix.lower()
+    if opening.startswith(b"PAR1"):
+        return open_parquet(path, log)
+    if suffix in PACKAGES:
+        return open_package(path, data, log)
+    if opening.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return open_workbook(path, data, log)
+    return open_delimited(files.utf8(path, data.encoding, log), log)
+
+
+def frame_sheet(frame: pd.DataFrame, format: str, log: Log, labels: dict[str, dict[float, str]] | None = None) -> Sheet:
+    log.unit = "row"
+    header = tuple(str(name).strip() for name in frame.columns)
+    frame = frame.set_axis(range(len(header)), axis=1).set_axis(range(1, len(frame) + 1))
+    return Sheet(format, header, lambda wanted: frame[list(wanted)], labels=labels or {})
+
+
+def unreadable(path: Path, kind: str, error: Exception) -> InputError:
+    return InputError(f"{path.name} cannot be read as {kind} ({error}). Save it again, or as CSV.")
+
+
+def open_parquet(path: Path, log: Log) -> Sheet:
+    import pyarrow.parquet
+
+    files.check_size(path.name, path.stat().st_size, limits.FILE_BYTES)
+    try:
+        table = pyarrow.parquet.read_table(io.BytesIO(files.contents(path)))
+    except (pyarrow.ArrowException, OSError) as error:
+        raise unreadable(path, "Parquet", error) from None
+    flat = [i for i, field in enumerate(table.schema) if not pyarrow.types.is_nested(field.type)]
+    return frame_sheet(table.select(flat).to_pandas(date_as_object=False, ignore_metadata=True), "Parquet", log)
+
+
+def open_package(path: Path, data: Data, log: Log) -> Sheet:
+    import pyreadstat
+
+    files.check_size(path.name, path.stat().st_size, limits.FILE_BYTES)
+    kind, reader = PACKAGES[path.suffix.lower()]
+    try:
+        frame, meta = getattr(pyreadstat, reader)(path, dates_as_pandas_datetime=True, encoding=data.encoding)
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
+        raise unreadable(path, f"a {kind} file", error) from None
+    return frame_sheet(frame, kind, log, meta.variable_value_labels)
+
+
+def open_workbook(path: Path, data: Data, log: Log) -> Sheet:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    files.check_size(path.name, path.stat().st_size, limits.WORKBOOK_BYTES)
+    log.unit = "row"
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(files.contents(path)))
+        names = [name for name in book.sheet_names if not data.sheet or name.casefold() == data.sheet.casefold()]
+        cells = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+    except CalamineError as error:
+        raise unreadable(path, "a workbook. Unpack it if it is a zip archive, and remove any password", error) from None
+    if data.sheet and not names:
+        raise InputError(f'{path.name} has no sheet "{data.sheet}". {suggestion(data.sheet, book.sheet_names)}')
+    sheets = {name: worksheet(rows) for name, rows in cells.items() if len(rows) > 1 and len(rows[0]) > 1}
+    with_event = {name: sheet for name, sheet in sheets.items() if data.event and sheet.matches(data.event)}
+    candidates = with_event or sheets
+    if not candidates:
+        raise InputError(f"{path.name} holds no table. Expected a header row with records below it.")
+    if len(candidates) > 1:
+        raise InputError(
+            f"{path.name} has a table on several sheets: {', '.join(candidates)}. "
+            f'Name one under [data], such as sheet = "{next(iter(candidates))}", or save that sheet by itself.'
+        )
+    return next(iter(candidates.values()))
+
+
+def worksheet(rows: Sequence[Sequence[object]]) -> Sheet:
+    """A column's cells can differ in type, so all are read as text."""
+    grid = np.array(rows, dtype=object)
+    grid[pd.DataFrame(grid).map(lambda cell: isinstance(cell, str) and cell.isspace()).to_numpy()] = ""
+    filled = np.flatnonzero((grid != "").any(axis=1))
+    top = filled[header_row(grid[filled[:SAMPLE_ROWS]].astype(str).tolist())] if len(filled) else 0
+    records = filled[filled > top]
+
+    def written(cell: object) -> str:
+        return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+
+    def load(wanted: Sequence[int]) -> pd.DataFrame:
+        return pd.DataFrame({i: as_text(pd.Series(map(written, grid[records, i]), records + 1)) for i in wanted})
+
+    return Sheet("spreadsheet", tuple(written(cell).strip() for cell in grid[top]), load)
