@@ -1,0 +1,87 @@
+"""Tables, figures and equations: what a template may show, and their Markdown."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from cureport.report.markup import literal, pipe_table
+
+
+class Heading(str):
+    """A row's label that heads the rows below it."""
+
+
+class Indented(str):
+    """A row's label under a heading."""
+
+
+@dataclass(frozen=True)
+class Table:
+    caption: str
+    header: Sequence[str]  # a line break in a cell is kept
+    rows: Sequence[Sequence[str]]  # a short row is filled with empty cells
+    notes: Sequence[str] = ()
+    warning: str = ""
+    text_columns: int = 1  # those after these hold numbers
+
+    def markdown(self, anchor: str, label: str) -> str:
+        rows = [[*row, *[""] * (len(self.header) - len(row))] for row in self.rows]
+        rules = [
+            f":{'-' * width}" if column < self.text_columns else f"{'-' * width}:"
+            for column, width in enumerate(self.widths(rows))
+        ]
+        table = pipe_table([*map(cell, self.header)], [[*map(cell, row)] for row in rows], rules)
+        return exhibit(f"#{anchor} .table-exhibit", label, self, table)
+
+    def widths(self, rows: Sequence[Sequence[str]]) -> list[int]:
+        """Shares of the page. Numbers stay on one line where they can, and words wrap first."""
+        widths = []
+        for column, title in enumerate(self.header):
+            cells = [row[column] for row in rows if not (isinstance(row[0], Heading) and not any(row[1:]))]
+            longest = max((len(line) for text in cells for line in text.split("\n")), default=0)
+            word = max((len(word) for word in title.split()), default=0)
+            widths.append(3 + max(word + 1, min(longest, 36 if column < self.text_columns else 26)))
+        return widths
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str  # of its files; lower-case ASCII
+    caption: str
+    alt: str
+    plot: str  # "module:function", which takes `data` as keywords and returns a matplotlib figure
+    data: dict[str, Any]  # text, numbers and NumPy arrays, in lists and dicts
+    notes: Sequence[str] = ()
+    warning: str = ""
+
+    def markdown(self, anchor: str, label: str) -> str:
+        # The trailing space keeps Pandoc from taking the description for a caption.
+        image = f"![{literal(self.alt)}](figures/{self.name}){{width=100%}}\\ "
+        return exhibit(f"#{anchor} .figure-exhibit", label, self, image)
+
+
+@dataclass(frozen=True)
+class Equation:
+    latex: str  # cureport's own, never a user's
+    alt: str
+
+    def markdown(self, anchor: str, label: str) -> str:
+        return f"::: equation\n$${self.latex}$$\n\n{literal(self.alt)}\n:::"
+
+
+type Exhibit = Table | Figure | Equation
+
+
+def cell(text: str) -> str:
+    markdown = "[]{.break}".join(map(literal, text.split("\n")))
+    if isinstance(text, Heading):
+        return f"**{markdown}**"
+    return f"\u2003{markdown}" if isinstance(text, Indented) else markdown
+
+
+def exhibit(attributes: str, label: str, shown: Table | Figure, body: str) -> str:
+    """Caption, body and notes, in the order that styles/layout.lua expects."""
+    notes = [f"**{literal(shown.warning)}**"] if shown.warning else []
+    notes += [literal(note) for note in shown.notes if note]
+    parts = (f"**{label}.** {literal(shown.caption)}", body, " ".join(notes))
+    return f"::: {{{attributes}}}\n" + "\n\n".join(filter(None, parts)) + "\n:::"

@@ -1,0 +1,1 @@
+"""The matplotlib code. It is imported only where a figure is not in the cache."""

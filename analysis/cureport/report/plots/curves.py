@@ -1,0 +1,143 @@
+"""Curves against time, and probability plots."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from cureport.report.plots.canvas import COLOURS, GREY, INK, LINE, MARKERS, WIDTH, place, sheet, wrapped, write
+
+type Panel = dict[str, Any]
+
+COLUMN = WIDTH / 2
+MARGIN, PLOT_WIDTH = 0.62, 2.42
+
+
+def curves(panels: list[Panel], time_label: str, height: float = 1.75) -> Figure:
+    """Panels in two columns. Each has a title, a label for its y axis, an end, and series.
+
+    A series may have a `label`, a `fitted` curve with its band, an `observed` one, a `cure` level and numbers `at_risk`
+    (text, one for each of the panel's `ticks`). Past a panel's `follow_up_end`, curves are dashed.
+    """
+    rows = [panels[start : start + 2] for start in range(0, len(panels), 2)]
+    keys = [max(map(key_lines, row)) * LINE for row in rows]
+    risks = [max(map(risk_lines, row)) * LINE for row in rows]
+    figure = sheet(0.12 + sum(keys) + sum(risks) + len(rows) * (height + 0.72))
+    top = 0.12
+    for row, key, risk in zip(rows, keys, risks, strict=True):
+        for column, panel in enumerate(row):
+            left, width = column * COLUMN + MARGIN, PLOT_WIDTH if len(panels) > 1 else PLOT_WIDTH + COLUMN
+            write(figure, left - MARGIN + 0.05, top + 0.1, wrapped(panel["title"], 46), weight="bold", size=8)
+            axes = place(figure, left, top + 0.26 + key, width, height)
+            draw_panel(axes, panel, time_label)
+            draw_key(figure, panel, left, top + 0.27)
+            draw_at_risk(figure, panel, left, width, top + key + height + 0.76)
+        top += key + risk + height + 0.72
+    return figure
+
+
+def labelled(panel: Panel) -> list[tuple[int, Panel]]:
+    return [(index, series) for index, series in enumerate(panel["series"]) if series.get("label")]
+
+
+def key_columns(panel: Panel) -> int:
+    return 2 if all(len(series["label"]) <= 18 for _, series in labelled(panel)) else 1
+
+
+def key_lines(panel: Panel) -> int:
+    return -(-len(labelled(panel)) // key_columns(panel))
+
+
+def risk_lines(panel: Panel) -> int:
+    lines = sum("at_risk" in series for series in panel["series"])
+    return lines and lines + 1
+
+
+def swatch(figure: Figure, index: int, left: float, top: float) -> None:
+    across, up = np.array([left, left + 0.09, left + 0.18]) / WIDTH, [1 - top / figure.get_figheight()] * 3
+    figure.add_artist(Line2D(across, up, color=COLOURS[index], marker=MARKERS[index], markersize=3.2, markevery=[1]))
+
+
+def draw_key(figure: Figure, panel: Panel, left: float, top: float) -> None:
+    for position, (index, series) in enumerate(labelled(panel)):
+        line, column = divmod(position, key_columns(panel))
+        swatch(figure, index, left + column * 1.3, top + line * LINE)
+        write(figure, left + column * 1.3 + 0.23, top + line * LINE, wrapped(series["label"], 40), size=7)
+
+
+def draw_at_risk(figure: Figure, panel: Panel, left: float, width: float, top: float) -> None:
+    if not risk_lines(panel):
+        return
+    write(figure, left - MARGIN + 0.05, top, "Number at risk", color=GREY, size=6.5)
+    for index, series in enumerate(panel["series"]):
+        line = top + (index + 1) * LINE * 0.92
+        if series.get("label"):
+            swatch(figure, index, left - MARGIN + 0.07, line)
+        for tick, count in zip(panel["ticks"], series.get("at_risk", ()), strict=False):
+            write(figure, left + width * tick / panel["end"], line, count, ha="center", size=6)
+
+
+def draw_panel(axes: Axes, panel: Panel, time_label: str) -> None:
+    follow_up_end, lowest = panel.get("follow_up_end", np.inf), 100.0
+    for index, series in enumerate(panel["series"]):
+        colour, alone = COLOURS[index], not series.get("label")
+        if fitted := series.get("fitted"):
+            time, (mean, lower, upper) = fitted["time"], (100 * fitted[name] for name in ("mean", "lower", "upper"))
+            axes.fill_between(time, lower, upper, color=colour, alpha=0.17, linewidth=0)
+            split = np.searchsorted(time, follow_up_end, side="right")
+            marks = {} if alone else {"marker": MARKERS[index], "markersize": 3.2, "markevery": (0.15, 0.3)}
+            axes.plot(time[:split], mean[:split], color=colour, **marks)
+            axes.plot(time[max(split - 1, 0) :], mean[max(split - 1, 0) :], color=colour, dashes=(4, 2))
+            lowest = np.fmin.reduce(lower[time <= panel["end"]], initial=lowest)
+        if observed := series.get("observed"):
+            survival = 100 * observed["survival"]
+            line: Any = {"color": INK if alone else colour, "linewidth": 0.7}
+            axes.plot(observed["time"], survival, drawstyle="steps-post", **line)
+            if not fitted:
+                bounds = 100 * observed["lower"], 100 * observed["upper"]
+                axes.fill_between(observed["time"], *bounds, step="post", color=colour, alpha=0.17, linewidth=0)
+            lowest = np.fmin.reduce(survival, initial=lowest)
+        if "cure" in series:
+            axes.axhline(100 * series["cure"], color=colour, linewidth=0.9, dashes=(1, 1.6))
+            lowest = min(lowest, 100 * series["cure"])
+    if follow_up_end < panel["end"]:
+        axes.axvspan(follow_up_end, panel["end"], color="#f0f1f3", zorder=0, linewidth=0)
+        axes.axvline(follow_up_end, color=GREY, linewidth=0.6)
+        axes.text(follow_up_end / panel["end"], 1.01, "End of follow-up", transform=axes.transAxes, **MARKER_TEXT)
+    # The axis starts at zero unless that would flatten the curves into its top third.
+    bottom = 0 if lowest < 60 or panel.get("from_zero") else 5 * np.floor(lowest / 5 - 0.2)
+    highest = max(100, axes.dataLim.y1)  # net survival can pass 100%
+    axes.set(xlim=(0, panel["end"]), ylim=(bottom, highest + (highest - bottom) / 50))
+    axes.set(xlabel=time_label, ylabel=panel["label"])
+    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10], integer=True))
+    if "ticks" in panel:
+        axes.set_xticks(panel["ticks"], [f"{tick:.3g}" for tick in panel["ticks"]])
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+
+
+MARKER_TEXT: Any = {"color": GREY, "size": 6.5, "ha": "center", "va": "bottom"}
+
+
+def probability_plots(series: list[Panel], time_unit: str) -> Figure:
+    """Each series has a label, and `pp` and `qq`: pairs of observed and fitted values."""
+    key = {"series": series}
+    top = 0.42 + key_lines(key) * LINE
+    figure = sheet(top + 2.45)
+    draw_key(figure, key, MARGIN, 0.42)
+    plots = (("pp", "A. PP plot", "probability of the event"), ("qq", "B. QQ plot", f"time ({time_unit})"))
+    for column, (name, title, quantity) in enumerate(plots):
+        write(figure, column * COLUMN + 0.05, 0.22, title, weight="bold", size=8)
+        axes = place(figure, column * COLUMN + MARGIN, top, PLOT_WIDTH, 2.02)
+        for index, one in enumerate(series):
+            style: Any = {"color": COLOURS[index], "marker": MARKERS[index], "markerfacecolor": "none"}
+            axes.plot(*one[name], linestyle="none", markersize=3, markeredgewidth=0.6, **style)
+        values = np.concatenate([np.ravel(one[name]) for one in series])
+        limit = 1.05 * (values[np.isfinite(values)].max(initial=0) or 1)
+        axes.plot([0, limit], [0, limit], color=GREY, linewidth=0.6, zorder=0)
+        axes.set(xlim=(0, limit), ylim=(0, limit), xlabel=f"Observed {quantity}", ylabel=f"Fitted {quantity}")
+        axes.locator_params(nbins=5, steps=[1, 2, 5, 10])
+    return figure
