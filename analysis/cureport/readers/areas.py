@@ -19,10 +19,14 @@ def county_code(label: str) -> str | None:
     return None if label.endswith(("998", "999")) else label.zfill(5)
 
 
+def are_counties(labels: pd.Series | pd.Index) -> bool:
+    in_a_state = labels.str.zfill(5).str[:2].isin([*STATES.values(), "99"])
+    return bool((labels.str.fullmatch(r"\d{4,5}") & in_a_state).all())
+
+
 def areas(column: pd.Series) -> pd.Series:
     """A text column as area ids. If all are US county codes, they regain a leading zero that was lost."""
     labels = plain_codes(distinct(column)).str.replace(r"^[A-Z]{2}: .*\((\d{5})\).*$", r"\1", regex=True)
-    in_a_state = labels.str.zfill(5).str[:2].isin([*STATES.values(), "99"])
-    if (labels.str.fullmatch(r"\d{4,5}") & in_a_state).all():
+    if are_counties(labels):
         labels = labels.map(county_code)
     return in_natural_order(levels(relabel(column, labels)))

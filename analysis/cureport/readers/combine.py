@@ -30,6 +30,7 @@ def combine(parts: Sequence[Cases], required: Collection[str], log: Log) -> Case
                 check_variable(name, column, log)
         elif name in required and first.registry:
             log.problem(lacking(name))
+            log.problems += log.remarks  # its codes may all be unknown
         elif name in required and name in first.variables:
             log.problem(f'the column "{name}" is empty. Fill it, or remove it from the study.')
     area = stack("area", [part.area for part in parts], sizes, log)

@@ -56,7 +56,7 @@ def dates(columns: Sequence[pd.Series], order: str | None, log: Log) -> list[pd.
             )
         log.problem_at(
             column.index[column.notna() & values.isna()],
-            f'"{column.name}" is not a whole date in the order of the others. Write it as 2010-12-31, or leave it empty.',
+            f'"{column.name}" is not a whole date like the others. Write it as 2010-12-31, or leave it empty.',
         )
         short = column.isin(spaced.index[~spaced.str.contains(r"\d{4}")])
         log.problem_at(

@@ -10,10 +10,16 @@ from cureport.errors import InputError
 from cureport.readers import files
 from cureport.readers.cases import Cases
 from cureport.readers.combine import combine
+from cureport.readers.delimited import open_delimited
+from cureport.readers.dictionary import data_of, dictionary_of, is_dictionary
 from cureport.readers.fixed_width import is_fixed_width, read_fixed_width
 from cureport.readers.log import Log
+from cureport.readers.naaccr import ITEMS, is_naaccr, read_naaccr
+from cureport.readers.naaccr_xml import is_xml, open_xml
 from cureport.readers.plain import plain_cases
-from cureport.readers.registry import registry_cases
+from cureport.readers.registry import Records, registry_cases, registry_name
+from cureport.readers.seerstat import is_listing, read_listing, refuse_summary
+from cureport.readers.sheet import NUMBER, Sheet
 from cureport.readers.tables import frame_sheet, open_table
 from cureport.readers.text import as_text
 from cureport.study.schema import Data
@@ -21,7 +27,7 @@ from cureport.study.schema import Data
 
 def read_cases(data: Data, variables: Collection[str], optional: Collection[str] = ()) -> Cases:
     """The records of every file in `data.path`, with these variables, and those of `optional` that the files have."""
-    paths = list(data.path)
+    paths = data_files(data.path)
     if not paths:
         raise InputError("The study names no data file. Set path under [data], or give one with --data.")
     log = Log(", ".join(path.name for path in paths))
@@ -41,11 +47,55 @@ def read_cases(data: Data, variables: Collection[str], optional: Collection[str]
     return replace(combine(parts, variables, log), sources=sources)
 
 
+def data_files(paths: Collection[Path]) -> list[Path]:
+    """A SEER*Stat dictionary stands for its export, which may have been given too."""
+    described = {path: data_of(path) for path in paths if is_dictionary(path)}
+    return [described.get(path, path) for path in paths if described.get(path) not in paths]
+
+
 def read_file(path: Path, data: Data, variables: Collection[str], optional: Collection[str], log: Log) -> Cases:
-    if is_fixed_width(files.opening(path)):
-        records = read_fixed_width(files.utf8(path, data.encoding, log), log)
-        return registry_cases(records, data, [*variables, *optional], log)
-    return plain_cases(open_table(path, data, log), data, variables, optional, log)
+    names = [*variables, *optional]
+    others = [name for name in (*names, data.area) if name and not registry_name(name)]
+    content = open_file(path, data, others, log)
+    if not (isinstance(content, Records) and "NAACCR" in content.format) and (data.cutoff or data.presumed_alive):
+        log.problem("cutoff and presumed_alive need NAACCR's dates, and this is not a NAACCR file. Remove them.")
+    if isinstance(content, Sheet):
+        return plain_cases(content, data, variables, optional, log)
+    return registry_cases(content, data, names, log)
+
+
+def open_file(path: Path, data: Data, others: Collection[str], log: Log) -> Records | Sheet:
+    """A registry's records, with these other columns, or else a plain table.
+
+    A table is plain, whatever its columns, if the study names its time or its event.
+    """
+    opening = files.opening(path)
+    is_plain = any((data.time, data.start, data.end, data.event))
+    if is_xml(opening) or is_fixed_width(opening):
+        if is_plain:
+            log.problem("a registry's format has its own follow-up. Remove time, start, end and event from [data].")
+        if is_xml(opening):
+            return read_naaccr(open_xml(path, [*others, *ITEMS], log), data, others, log)
+        return read_fixed_width(files.utf8(path, data.encoding, log), log)
+    sheet = open_table(path, data, log)
+    refuse_summary(sheet.header, log)
+    if is_plain:
+        return sheet
+    if is_naaccr(sheet):
+        return read_naaccr(sheet, data, others, log)
+    dictionary = dictionary_of(path)
+    if dictionary and not is_listing(sheet.header):
+        dictionary.require_case_listing()
+        if not any(sheet.matches(name) for name in dictionary.columns):
+            sheet = open_delimited(files.utf8(path, data.encoding, log), log, dictionary.columns)
+    if dictionary or is_listing(sheet.header):
+        return read_listing(sheet, dictionary, data, others, log)
+    if {"Alive", "Dead"} & set(sheet.header) and any(NUMBER.fullmatch(heading) for heading in sheet.header):
+        raise InputError(
+            f"{path.name} has no header row. If it is a SEER*Stat case listing, put its dictionary beside it as "
+            f"{path.name.partition('.')[0]}.dic, or export it again with the variable names included."
+        )
+    return sheet
 
 
 def cases_from_frame(frame: pd.DataFrame, data: Data, variables: Collection[str]) -> Cases:

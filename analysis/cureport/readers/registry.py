@@ -143,7 +143,7 @@ class Decoder:
         if histology is None:
             histology = pd.Series(np.nan, index=site.index)
             self.log.notes.append(
-                "The file has no histology, so sites are grouped by topography alone and include lymphomas of the organ."
+                "The file has no histology, so sites are grouped by topography alone, lymphomas included."
             )
         return site_groups(site, histology)
 

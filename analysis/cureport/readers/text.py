@@ -33,9 +33,9 @@ def distinct(column: pd.Series) -> pd.Series:
     return pd.Series(column.cat.categories, dtype="str")
 
 
-def spread(column: pd.Series, values: ArrayLike, missing: object = np.nan) -> pd.Series:
+def spread(column: pd.Series, values: ArrayLike, missing: float = np.nan) -> pd.Series:
     """One value for each category, laid out over the rows."""
-    return pd.Series(np.append(values, [missing])[column.cat.codes], index=column.index, name=column.name)
+    return pd.Series(np.append(np.asarray(values), missing)[column.cat.codes], index=column.index, name=column.name)
 
 
 def relabel(column: pd.Series, labels: Iterable[str | None], order: Sequence[str] | None = None) -> pd.Series:

@@ -44,7 +44,7 @@ def typed(
     result, written_dates = {}, {}
     for name, column in columns.items():
         if labels := sheet.labels.get(str(column.name)):
-            column = as_text(column.astype("category").map(lambda code: labels.get(code, f"{code:g}"), "ignore"))  # noqa: B023
+            column = as_text(column.astype("category").map(lambda code: labels.get(code, f"{code:g}"), "ignore"))
         if column.dtype.kind == "M":
             result[name] = column.dt.tz_localize(None)
         elif name in dated or holds_dates(column):
