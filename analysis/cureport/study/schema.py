@@ -3,7 +3,7 @@
 import re
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 
@@ -31,11 +31,28 @@ def beside_study(path: Path, info: ValidationInfo) -> Path:
     return (info.context["folder"] / path.expanduser()).resolve() if info.context else path
 
 
+def inside_study_folder(path: Path, info: ValidationInfo) -> Path:
+    """What the report copies must lie with the study, or a stranger's study could publish a reviewer's own files."""
+    if info.context and not path.is_relative_to(info.context["folder"].resolve()):
+        raise ValueError(f'"{path.name}" is outside the study file\'s folder. Move it there.')
+    return path
+
+
+def ending(*suffixes: str) -> AfterValidator:
+    def check(path: Path) -> Path:
+        if path.suffix.lower() not in suffixes:
+            raise ValueError(f'"{path.name}" must be a {" or ".join(suffixes)} file.')
+        return path
+
+    return AfterValidator(check)
+
+
 KEYWORD = BeforeValidator(as_keyword)
 type Several[T] = Annotated[tuple[T, ...], BeforeValidator(as_list)]
 type Code = Annotated[str, BeforeValidator(as_text)]
 type Name = Annotated[str, Field(min_length=1)]
 type File = Annotated[Path, AfterValidator(beside_study)]
+type OwnFile = Annotated[File, AfterValidator(inside_study_folder)]
 type Priors = Annotated[Literal["default", "paper", "wide", "narrow"], KEYWORD]
 type TimeUnit = Annotated[Literal["days", "months", "years"], KEYWORD]
 type TimeIs = Annotated[Literal["exact", "completed"], KEYWORD]
@@ -128,6 +145,7 @@ class Variable(Section):
     source: Name | None = Field(default=None, alias="from")  # the column; unset: the variable's own name
     type: Annotated[Literal["category", "number"], KEYWORD] | None = None
     missing: Several[Code] = ()
+    unknown: Name | None = None  # a level for unknown values, so that those patients stay
     levels: dict[Name, Several[Code]] = {}  # each new level, and the file's values that it stands for
     cut: Several[float] = ()  # where each band but the first begins
     bands: Several[Name] = ()
@@ -138,7 +156,7 @@ class Variable(Section):
 
     @property
     def is_category(self) -> bool:
-        return bool(self.type == "category" or self.levels or self.cut or self.reference)
+        return bool(self.type == "category" or self.levels or self.cut or self.reference or self.unknown)
 
     @property
     def is_number(self) -> bool:
@@ -219,9 +237,9 @@ class Passage(Section):
     """A section of the author's own Markdown."""
 
     title: Name
-    file: File | None = None
+    file: Annotated[OwnFile, ending(".md")] | None = None
     text: str | None = None
-    after: Annotated[str, KEYWORD] | None = None
+    after: Annotated[Literal["summary", "patients", "methods", "results", "appendix"], KEYWORD] = "results"
 
     @model_validator(mode="after")
     def has_one_body(self) -> Self:
@@ -236,11 +254,12 @@ class Report(Section):
     sensitivity: Several[Priors] | None = None  # other priors to refit the featured model under
     describe: Several[Name] = ()  # further variables for Table 1
     authors: Several[Author] = ()
-    logo: File | None = None
+    logo: Annotated[OwnFile, ending(".png", ".jpg", ".jpeg")] | None = None
     registry: str | None = None
     citation: str | None = None
     sections: Several[Passage] = ()
-    templates: File | None = None
+    templates: OwnFile | None = None
+    paper: Annotated[Literal["letter", "a4"], KEYWORD] = "letter"
 
 
 class Setting(Section):
@@ -265,6 +284,8 @@ class Strata(Section):
 
 
 class Study(Section):
+    is_bundled: ClassVar[bool] = False
+
     title: str = "Cure model report"
     seed: int = Field(default=1, ge=0)
     priors: Priors = "default"
@@ -326,3 +347,5 @@ class Study(Section):
 
 class BundledStudy(Study):
     """A study that came with cureport. On a file that lacks something it needs, it runs what the file supports."""
+
+    is_bundled = True

@@ -1,0 +1,158 @@
+"""A study's data, read once, selected and split into strata."""
+
+import numpy as np
+import pandas as pd
+
+from cureport import examples, readers
+from cureport.cohort.adapting import SUBSTITUTES, adapted, described, named_variables
+from cureport.cohort.building import Records, cohort_of
+from cureport.cohort.life_tables import key_variables, places_in, race_is_optional, read_life_table
+from cureport.cohort.selection import Cohort, Selection
+from cureport.cohort.steps import Flow, after_steps
+from cureport.cohort.strata import split, with_stratum
+from cureport.cohort.variables import Variables, is_category, levels_held, refuse_many_levels, summary
+from cureport.errors import InputError
+from cureport.geography import Atlas, load_atlas
+from cureport.readers.cases import Cases
+from cureport.study import Study, files
+
+DEFAULT_MIN_CELL = 11
+
+
+def assemble(study: Study) -> Selection:
+    """Reads the study's files, or else its bundled example."""
+    if absent := [path for path in files(study) if path not in study.data.path and not path.exists()]:
+        names = ", ".join(f'"{path}"' for path in absent)
+        raise InputError(f"The study names {names}, which cannot be found. Its paths are relative to the study file.")
+    paths = study.data.path or ((examples.path_of(study.data.example),) if study.data.example else ())
+    if not paths:
+        raise InputError('The study names no data. Add path = "FILE" under [data], or give --data FILE.')
+    cases = readers.read_cases(study.data.but(path=paths), *columns_needed(study))
+    origin = examples.origin_of(paths)
+    if study.is_bundled and not origin.public:  # the example's registry did not write this report
+        study = study.but(report=study.report.but(registry=None, citation=None))
+    data = study.data.but(synthetic=study.data.synthetic or origin.synthetic, source=study.data.source or origin.source)
+    return select(study.but(data=data), cases, public=origin.public)
+
+
+def columns_needed(study: Study) -> tuple[list[str], list[str]]:
+    """The columns that the data must have, and those that are used if they are there."""
+    required, optional = ([], [*SUBSTITUTES]) if study.is_bundled else ([], [])
+    (optional if study.is_bundled else required).extend(named_variables(study))
+    if background := study.background:
+        keys = key_variables(study, background, read_life_table(background))
+        optional += ["month", "site", *([keys.pop("race")] if race_is_optional(background) else [])]
+        required += keys.values()
+    must, may = (dict.fromkeys(study.variable(name).source or name for name in each) for each in (required, optional))
+    return list(must), [column for column in may if column not in must]
+
+
+def select(study: Study, cases: Cases, public: bool = False) -> Selection:
+    study, notes = adapted(study, cases) if study.is_bundled else (study, [])
+    variables = Variables(study, cases)
+    flow = shared_flow(variables)
+    check_variables(variables, flow.rows)
+    atlas, area = mapped(study, cases, flow.rows)
+    places = study.background and places_in(read_life_table(study.background), study.background, variables, flow.rows)
+    if places:
+        notes += [f"Expected mortality comes from {places.table.source}.", *places.notes]
+    min_cell = study.disclosure.min_cell
+    if min_cell is None:
+        min_cell = 0 if public else DEFAULT_MIN_CELL
+    records = Records(variables, area, places, min_cell)
+    strata = split(flow, study.strata, variables) if study.strata else [("all", {}, study, flow)]
+    cohorts = tuple(cohort_of(*stratum, records) for stratum in strata)
+    refuse_no_events(cohorts)
+    names = named_variables(study)
+    return Selection(
+        study=study if study.strata else cohorts[0].study,
+        cohorts=cohorts,
+        flow=flow.steps,
+        atlas=atlas,
+        sources=cases.sources,
+        format=cases.format,
+        synthetic=study.data.synthetic,
+        public=public,
+        min_cell=min_cell,
+        labels={name: study.label(name) for name in names},
+        notes=(*cases.notes, *notes, *(atlas.notes if atlas else ())),
+        remarks=cases.remarks,
+        understood=understood(variables, names, flow.rows),
+    )
+
+
+def shared_flow(variables: Variables) -> Flow:
+    study, cases = variables.study, variables.cases
+    if not len(cases.time):
+        raise InputError("The data hold no records.")
+    flow = after_steps(Flow.of(len(cases.time)), study.select, variables)
+    flow = flow.narrowed("Follow-up time known", cases.time.notna(), "Check the time, or dates, named under [data].")
+    flow = flow.narrowed("Status known", cases.event.notna(), "Check the event and the endpoint named under [data].")
+    if cases.time_is == "exact":
+        flow = flow.narrowed("Follow-up above zero", cases.time > 0, "Every follow-up time is 0: check data.time.")
+    return with_stratum(flow, study.strata, variables) if study.strata else flow
+
+
+def check_variables(variables: Variables, rows: np.ndarray) -> None:
+    """Every variable's problem is reported at once."""
+    study, problems = variables.study, []
+    for name in dict.fromkeys(name for variant in study.variants for name in described(variant)):
+        try:
+            refuse_many_levels(name, variables[name].iloc[rows])
+        except InputError as error:
+            problems.append(str(error))
+    if problems:
+        raise InputError("\n".join(problems))
+
+
+def mapped(study: Study, cases: Cases, rows: np.ndarray) -> tuple[Atlas | None, pd.Categorical | None]:
+    """The map, and each record's area on it. Without area effects there is no use for either."""
+    if not (effects := {effect for variant in study.variants for effect in variant.area_effects}):
+        return None, None
+    if cases.area is None or not (held := levels_held(cases.area.iloc[rows])):
+        fix = "This file gives no county" if cases.registry else 'Name their column with area = "COLUMN" under [data]'
+        raise InputError(f'A model has an area effect, but no patient has an area. {fix}; or set area = "none".')
+    geography = study.geography
+    if cases.registry and geography.counties is None:
+        geography = geography.but(counties=True)
+    atlas = load_atlas(geography, held)
+    if effects != {"iid"} and not len(atlas.pairs) and len(atlas.areas) > 1:
+        raise InputError(
+            "A bym or bym2 area effect needs neighbours, and these areas have none. Under [geography], give boundaries "
+            'that touch, or a neighbours file; or use area = "iid".'
+        )
+    area = pd.Categorical.from_codes(
+        np.r_[atlas.positions(cases.area.cat.categories), -1][cases.area.cat.codes], atlas.areas
+    )
+    if len(atlas.areas) > max(len(rows) / 2, 10) and not len(atlas.pairs) and atlas.shapes is None:
+        raise InputError(f'"{study.data.area}" looks like an identifier, not an area. Check area under [data].')
+    return atlas, area
+
+
+def refuse_no_events(cohorts: tuple[Cohort, ...]) -> None:
+    if not (patients := sum(len(cohort.patients) for cohort in cohorts)):
+        emptied = next(step for step in cohorts[0].flow if not step.remaining)
+        raise InputError(f'The step "{emptied.label}" leaves nobody. Check which values the file leaves empty.')
+    if not any(cohort.patients.event.any() for cohort in cohorts):
+        event = cohorts[0].study.data.event
+        fix = f'Check that "{event}" is the event column, and its event_values' if event else "Check the endpoint"
+        raise InputError(
+            f"There are no events among the {patients:,} selected patients, so there is nothing to fit. {fix} under "
+            "[data], and the selection steps."
+        )
+
+
+def understood(variables: Variables, names: list[str], rows: np.ndarray) -> dict[str, str]:
+    cases = variables.cases
+    lines = {
+        "Follow-up": f"{cases.time_is} {cases.time_unit}: {summary(cases.time.iloc[rows])}",
+        "Status": f"{cases.event.iloc[rows].sum():,.0f} events ({variables.study.data.endpoint})",
+    }
+    if cases.area is not None:
+        lines["Area"] = f"{cases.area.iloc[rows].nunique():,} areas with patients"
+    for name in names:
+        values, source = variables[name].iloc[rows], variables.study.variable(name).source
+        line = f"{'category: ' * is_category(values)}{summary(values)}"
+        line += f"; {unknown:,} unknown" if (unknown := values.isna().sum()) else ""
+        lines[name] = line + f'; from "{source}"' * (source != name)
+    return lines

@@ -1,0 +1,193 @@
+"""One stratum's last steps, and its patients as the models and Table 1 need them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from cureport.cohort.adapting import described, without
+from cureport.cohort.icss import standard_for
+from cureport.cohort.life_tables import Places
+from cureport.cohort.patients import UNITS_PER_YEAR, Patients
+from cureport.cohort.selection import Cohort
+from cureport.cohort.steps import Flow, after_steps, entry_time
+from cureport.cohort.variables import Variables, as_category, is_category, level_key, levels_held, with_unknown_as
+from cureport.errors import InputError, suggestion
+from cureport.study.schema import Study
+
+MISSING = "Missing"
+OUTCOMES = ("Follow-up", "Status")
+
+
+@dataclass(frozen=True)
+class Records:
+    """What is known of every record read."""
+
+    variables: Variables
+    area: pd.Categorical | None
+    places: Places | None
+    min_cell: int
+
+
+def cohort_of(stratum: str, keys: dict[str, str], study: Study, flow: Flow, records: Records) -> Cohort:
+    variables, places = records.variables, records.places
+    cases = variables.cases
+    flow = after_steps(flow, study.select[len(variables.study.select) :], variables, may_empty=True)
+    area = records.area if study.area_effects else None
+    if area is not None:
+        flow = flow.keep("Area known", pd.notna(area))
+    if places:
+        flow = flow.keep("Life-table variables known", places.known)
+    eligible = flow.rows
+    study, flow, notes = with_known_covariates(study, flow, variables)
+    eligible, rows = (in_fixed_order(each, study, records, area) for each in (eligible, flow.rows))
+    time, event = cases.time.to_numpy(float)[rows], cases.event.to_numpy()[rows] == 1
+    too_small = study.strata is not None and (
+        len(rows) < max(study.strata.min_patients, records.min_cell)
+        or event.sum() < max(study.strata.min_events, records.min_cell)
+    )
+    covariates, scales, more = as_modelled(study, variables, rows)
+    per_year = UNITS_PER_YEAR[cases.time_unit]
+    expected = places.expected(rows, per_year) if places else None
+    exit_time = time + 0.5 * (cases.time_is == "completed")
+    patients = Patients(
+        time,
+        event,
+        covariates,
+        cases.time_unit,
+        cases.time_is,
+        study.data.endpoint,
+        None if area is None else area[rows],
+        expected.hazard(exit_time) if expected and study.data.endpoint == "relative" else None,
+        entry_time(study, cases.time_is),
+    )
+    if patients.entry:
+        more.append(
+            f"Selection required follow-up of at least {patients.entry:g} ({cases.time_unit}). "
+            "The models allow for that left truncation."
+        )
+    return Cohort(
+        stratum,
+        keys,
+        study,
+        flow.steps,
+        patients,
+        table_one(study, variables, eligible),
+        table_one(study, variables, rows),
+        too_small=bool(too_small),
+        notes=() if too_small else (*notes, *more),  # of so few patients, even a constant says too much
+        counted=places.counted(rows, time / per_year) if places else {},
+        age=expected.age if expected else None,
+        icss=icss_standard(study, variables, rows),
+        period=study.strata.period if study.strata else None,
+        expected=expected,
+        scales=scales,
+    )
+
+
+def with_known_covariates(study: Study, flow: Flow, variables: Variables) -> tuple[Study, Flow, list[str]]:
+    """A covariate that does not vary leaves the models, so nobody is lost for lacking it."""
+    notes, complete = [], flow
+    for settled in (False, *[True] * len(described(study)), True):
+        constant = [name for name in described(study) if variables[name].iloc[complete.rows].nunique() < 2]
+        if not (study.strata or study.is_bundled):
+            refuse_constant([name for name in constant if name in study.covariates], complete, variables)
+            constant = []
+        if settled and not constant:
+            break
+        notes += [
+            f'"{study.label(name)}" was left out of the models, because it is unknown or does not vary here.'
+            for name in constant
+            if name in study.covariates
+        ]
+        study = without(study, constant)
+        known = np.ones(len(variables.cases.time), bool)
+        for name in study.covariates:
+            known &= variables[name].notna().to_numpy()
+        complete = flow.keep("Covariates known", known)
+    return study, complete, notes
+
+
+def refuse_constant(names: list[str], flow: Flow, variables: Variables) -> None:
+    if not len(flow.rows):
+        raise InputError(f'The step "{flow.steps[-1].label}" leaves nobody. Check which values the file leaves empty.')
+    if names:
+        state = "constant" if variables[names[0]].iloc[flow.rows].notna().any() else "unknown"
+        raise InputError(
+            f'The covariate "{names[0]}" is {state}: it is the same for every selected patient. Leave it out.'
+        )
+
+
+def in_fixed_order(rows: np.ndarray, study: Study, records: Records, area: pd.Categorical | None) -> np.ndarray:
+    """Sorted by a hash of all that is used of each row, so that the file's order changes no later digit."""
+    variables, places = records.variables, records.places
+    columns = [variables.cases.time, variables.cases.event, *(variables[name] for name in described(study))]
+    arrays = [column.array for column in columns] + ([] if area is None else [area])
+    arrays += [places.group, places.age, places.year] if places else []
+    frame = pd.DataFrame({k: array[rows] for k, array in enumerate(arrays)})
+    return rows[np.argsort(pd.util.hash_pandas_object(frame, index=False).to_numpy())]
+
+
+def as_modelled(
+    study: Study, variables: Variables, rows: np.ndarray
+) -> tuple[pd.DataFrame, dict[str, tuple[float, float]], list[str]]:
+    columns, scales, notes = {}, {}, []
+    shown = [*(study.report.groups or ()), *([study.strata.period] if study.strata and study.strata.period else [])]
+    for name in dict.fromkeys([*study.covariates, *shown]):
+        declared, values = study.variable(name), variables[name].iloc[rows].reset_index(drop=True)
+        if name in shown and not is_category(values) and (name in study.covariates or values.nunique() > 20):
+            raise InputError(
+                f'Results are asked for by "{name}", which is a number. Under [variables.{name}], add '
+                'type = "category", or cut it into bands.'
+            )
+        if is_category(values) or name in shown:
+            columns[name] = reference_first(as_category(values), name, variables)
+            continue
+        centre, unit = (values.mean(), values.std()) if declared.standardise else (declared.centre, declared.per)
+        columns[name] = (values - centre) / unit
+        if (centre, unit) != (0, 1):
+            scales[name] = float(centre), float(unit)
+            how = "is standardised" if declared.standardise else "is rescaled"
+            notes.append(f"{study.label(name)} {how}: the models see it less {centre:.4g}, divided by {unit:.4g}.")
+    return pd.DataFrame(columns, index=pd.RangeIndex(len(rows))), scales, notes
+
+
+def reference_first(values: pd.Series, name: str, variables: Variables) -> pd.Series:
+    """Where nobody has the reference level, the first level that somebody has stands in."""
+    levels = levels_held(values)
+    if reference := variables.study.variable(name).reference:
+        possible = as_category(variables[name]).cat.categories
+        if level_key(reference) not in map(level_key, possible) and not variables.study.is_bundled:
+            raise InputError(
+                f'variables.{name}.reference: "{reference}" is no level. {suggestion(reference, possible)}'
+            )
+        levels.sort(key=lambda level: level_key(level) != level_key(reference))
+    values = values.cat.set_categories(levels)
+    # Only a grouping variable can have gaps here: nobody leaves the fit for a choice of tables.
+    return with_unknown_as(MISSING, values) if values.isna().any() else values
+
+
+def table_one(study: Study, variables: Variables, rows: np.ndarray) -> pd.DataFrame:
+    cases, columns = variables.cases, {}
+    for name in described(study):
+        values = variables[name].iloc[rows]
+        # The mean of a variable with two values is a count in disguise, which disclosure control must see.
+        if is_category(values) or values.nunique() <= 2:
+            values = as_category(values).cat.remove_unused_categories()
+        columns[f"{name} (variable)" if name in OUTCOMES else name] = values.array
+    if label := study.data.event_label:
+        statuses = ["Censored", label[0].upper() + label[1:]]
+    elif study.data.endpoint == "cause-specific":
+        statuses = ["Censored", "Died of this cancer"]
+    else:
+        statuses = ["Alive", "Died"] if cases.registry or study.background else ["Censored", "Event"]
+    status = pd.Categorical.from_codes(cases.event.to_numpy()[rows].astype(int), statuses)
+    return pd.DataFrame(columns | dict(zip(OUTCOMES, (cases.time.to_numpy(float)[rows], status), strict=True)))
+
+
+def icss_standard(study: Study, variables: Variables, rows: np.ndarray) -> int | None:
+    if not study.background:
+        return None
+    sites = levels_held(variables["site"].iloc[rows]) if variables.holds("site") else []
+    standards = set(map(standard_for, sites))
+    return study.background.icss or (standards.pop() if len(standards) == 1 else 1)

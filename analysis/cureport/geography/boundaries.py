@@ -1,0 +1,78 @@
+"""The user's own boundaries, in any format that geopandas reads."""
+
+from pathlib import Path
+
+import geopandas as gpd
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from pyogrio.errors import DataLayerError, DataSourceError
+
+from cureport.errors import InputError, suggestion
+from cureport.geography.atlas import MAX_AREAS, Atlas, area_key, distinct_pairs, natural_order
+from cureport.study.schema import as_text
+from cureport.study.terms import folded
+
+
+def read_boundaries(path: Path, id_column: str, name_column: str | None) -> Atlas:
+    frame = read_features(path)
+    ids, names = (column(frame, name, path) for name in (id_column, name_column or id_column))
+    rows: dict[str, list[int]] = {}  # several features with one id are one area
+    for row in sorted(range(len(ids)), key=lambda row: natural_order(ids[row])):
+        rows.setdefault(area_key(ids[row]), []).append(row)
+    if len(rows) > MAX_AREAS:
+        raise InputError(f"{path.name} has {len(rows):,} areas, and the limit is {MAX_AREAS:,}. Use larger areas.")
+    pieces = shapely.make_valid(shapely.force_2d(frame.geometry.to_numpy()), method="structure", keep_collapsed=False)
+    shapes = np.array([shapely.union_all(pieces[members]) for members in rows.values()])
+    firsts = [members[0] for members in rows.values()]
+    if flat := [ids[first] for first, area in zip(firsts, shapely.area(shapes), strict=True) if not area > 0]:
+        raise InputError(f'The area "{flat[0]}" in {path.name} has no polygon. Give boundaries, not points or lines.')
+    return Atlas(
+        tuple(ids[first] for first in firsts),
+        tuple(names[first] for first in firsts),
+        touching(shapes),
+        for_drawing(gpd.GeoSeries(shapes, crs=frame.crs)),
+        f"Boundaries from {path.name}",
+    )
+
+
+def read_features(path: Path) -> gpd.GeoDataFrame:
+    with path.open("rb") as file:
+        start = file.read(20_000).lower()
+    # GDAL would follow these to other files or to the network, and a study file may be a stranger's.
+    if any(mark in start for mark in (b"<ogrvrtdatasource", b"<ogrwfsdatasource", b"gdal_streamed_alg")):
+        raise InputError(f"{path.name} only points to other data. Save the boundaries themselves, say as GeoJSON.")
+    try:
+        frame = gpd.read_parquet(path) if path.suffix.lower() == ".parquet" else gpd.read_file(path, on_invalid="fix")
+    except (DataSourceError, DataLayerError, ValueError) as error:
+        raise InputError(f"{path.name} cannot be read as boundaries: {error}") from None
+    if not isinstance(frame, gpd.GeoDataFrame) or frame.empty:
+        raise InputError(f"{path.name} holds no shapes. Give GeoJSON, a shapefile or a GeoPackage.")
+    return frame
+
+
+def column(frame: gpd.GeoDataFrame, name: str, path: Path) -> list[str]:
+    columns = {folded(column): column for column in frame.columns if column != frame.geometry.name}
+    if folded(name) not in columns:
+        raise InputError(f'{path.name} has no column "{name}". {suggestion(name, columns.values())}')
+    values = frame[columns[folded(name)]]
+    if values.isna().any():
+        raise InputError(f'Feature {values.isna().argmax() + 1} of {path.name} has no "{name}". Give every area one.')
+    return [str(as_text(value)).strip() for value in values.tolist()]
+
+
+def touching(shapes: NDArray[np.object_]) -> NDArray[np.int64]:
+    """Queen contiguity: neighbours share at least a point."""
+    return distinct_pairs(shapely.STRtree(shapes).query(shapes, predicate="intersects").T)
+
+
+def for_drawing(shapes: gpd.GeoSeries) -> NDArray[np.object_]:
+    """Longitudes and latitudes go to an equal-area projection. Other coordinates are drawn as they are."""
+    west, south, east, north = shapes.total_bounds
+    # GeoJSON claims to be in degrees even when it is not.
+    if shapes.crs and shapes.crs.is_geographic and max(-west, east) <= 360 and max(-south, north) <= 90:
+        longitudes = np.radians(shapely.get_coordinates(shapes.to_numpy())[:, 0])
+        middle = np.degrees(np.angle(np.exp(1j * longitudes).mean()))  # right across the date line too
+        shapes = shapes.to_crs(f"+proj=laea +lon_0={middle} +lat_0={(south + north) / 2} +ellps=WGS84")
+        west, south, east, north = shapes.total_bounds
+    return shapely.simplify(shapes.to_numpy(), max(east - west, north - south) / 4000)
