@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 if TYPE_CHECKING:
-    from cureport.cohort import Cohort
+    from cureport.cohort.selection import Cohort
 
 OVERALL = ("overall", "all")
 AGE_STANDARDISED = ("age-standardised", "all")
@@ -30,11 +30,17 @@ def groups(cohort: Cohort) -> dict[str, pd.Categorical]:
     return {name: levels for name, levels in found.items() if len(levels.categories) > 1}
 
 
+def value_levels(values: pd.Series) -> pd.Categorical:
+    """A level, named in text, for each value that someone has."""
+    levels = pd.Categorical(values).remove_unused_categories()
+    return levels.rename_categories(
+        lambda value: str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+    )
+
+
 def levels_of(values: pd.Series) -> pd.Categorical:
-    if values.dtype == "category":
-        return pd.Categorical(values).remove_unused_categories().rename_categories(str)
-    if values.nunique() <= MAX_VALUES:
-        return pd.Categorical(values).rename_categories("{:.12g}".format)
+    if values.dtype == "category" or values.nunique() <= MAX_VALUES:
+        return value_levels(values)
     # Rounded, so that a label is no patient's own value.
     digits = 1 - int(np.floor(np.log10(values.std())))
     cuts = np.unique(values.quantile([1 / 3, 2 / 3]).round(digits))
@@ -44,3 +50,9 @@ def levels_of(values: pd.Series) -> pd.Categorical:
         f"over {cuts[-1]:.12g}",
     ]
     return pd.Categorical(pd.cut(values, [-np.inf, *cuts, np.inf], labels=labels)).remove_unused_categories()
+
+
+def with_overall(cohort: Cohort) -> dict[str, pd.Categorical]:
+    """The groups, after one that holds everyone."""
+    everyone = pd.Categorical.from_codes(np.zeros(len(cohort.patients), np.int8), [OVERALL[1]])
+    return {OVERALL[0]: everyone} | groups(cohort)

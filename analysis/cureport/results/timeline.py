@@ -11,7 +11,7 @@ from cureport.results.nonparametric import Floats
 
 type Counts = NDArray[np.int64]
 
-YEARS = (1, 3, 5)
+YEARS = (5, 1, 3)  # in order of importance
 MAX_TICKS = 8
 
 

@@ -1,0 +1,55 @@
+"""Table 1."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cureport.cohort.selection import Cohort
+
+PATIENTS = "Patients"
+MISSING = "Missing"
+QUANTILES = {"median": 0.5, "q1": 0.25, "q3": 0.75, "min": 0.0, "max": 1.0}
+COLUMNS = ("population", "variable", "level", "n", "percent", "mean", "sd", *QUANTILES)
+
+type Row = dict[str, Any]
+
+
+def populations(cohort: Cohort) -> dict[str, pd.DataFrame]:
+    return {"eligible": cohort.eligible, "analysed": cohort.analysed}
+
+
+def demographics(cohort: Cohort) -> pd.DataFrame:
+    rows: list[Row] = []
+    for population, frame in populations(cohort).items():
+        rows.append({"population": population, "variable": PATIENTS, "level": "", "n": len(frame)})
+        for variable, values in frame.items():
+            known = values.dropna()
+            found = (
+                category_rows(known, cohort.eligible[variable]) if values.dtype == "category" else number_rows(known)
+            )
+            if len(known) < len(values):
+                found.append({"level": MISSING, "n": len(values) - len(known)})
+            rows += [{"population": population, "variable": variable, **row} for row in found]
+    kinds = dict.fromkeys(COLUMNS[4:], float) | {"n": "Int64"}
+    return pd.DataFrame(rows, columns=list(COLUMNS)).astype(kinds)
+
+
+def category_rows(known: pd.Series, eligible: pd.Series) -> list[Row]:
+    """Both populations list the levels that any eligible patient has. Percentages leave out missing values."""
+    counts = known.value_counts(sort=False).reindex(
+        eligible.cat.remove_unused_categories().cat.categories, fill_value=0
+    )
+    return [
+        {"level": str(level), "n": n, "percent": 100 * n / len(known) if len(known) else np.nan}
+        for level, n in counts.items()
+    ]
+
+
+def number_rows(known: pd.Series) -> list[Row]:
+    row: Row = {"level": "", "n": len(known)}
+    if len(known):
+        ordered = pd.Series(np.sort(known.to_numpy(float)))  # so that the order of the patients changes no digit
+        row |= {"mean": ordered.mean(), "sd": ordered.std()}
+        row |= dict(zip(QUANTILES, np.quantile(ordered, list(QUANTILES.values())), strict=True))
+    return [row]

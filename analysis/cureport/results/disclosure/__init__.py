@@ -1,0 +1,69 @@
+"""The one gate between results and everything that is written. docs/disclosure.md states its rules and limits."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from cureport.results.descriptive import Description, Observed, Tables, stacked
+from cureport.results.disclosure.curves import protect_curves
+from cureport.results.disclosure.estimates import protect_findings
+from cureport.results.disclosure.flow import protect_flow, protect_shared_flow
+from cureport.results.disclosure.ledger import blank, is_small, splits_off_few
+from cureport.results.disclosure.table_one import protect_demographics
+from cureport.results.findings import Analysis, Draws, Findings
+from cureport.results.probability_plot import probability_plot
+
+
+@dataclass(frozen=True)
+class Published:
+    """A row with `hidden` true has had at least one cell emptied. Whatever it still holds may be shown."""
+
+    tables: dict[str, pd.DataFrame]
+    draws: tuple[Draws, ...]
+    analyses: dict[str, Analysis]  # by stratum
+    min_cell: int
+
+    @property
+    def rule(self) -> tuple[str, ...]:
+        """Sentences that tell a report's reader what was done."""
+        if self.min_cell <= 1:
+            return ("Disclosure control is off: every count is exact.",)
+        return (
+            f"To protect patients, counts from 1 to {self.min_cell - 1} are hidden, and so are other values that would "
+            "reveal them by subtraction. A hidden value is never shown as zero.",
+            f"A selection step that removes fewer than {self.min_cell} patients is merged with its neighbour.",
+            f"Observed survival is rounded, and given only at round times with at least {self.min_cell} patients at "
+            f"risk and at least {self.min_cell} events, or none, since the time before.",
+            f"A minimum, maximum or quartile needs {self.min_cell} patients at or beyond it.",
+            f"Estimates for areas and groups of fewer than {self.min_cell} patients are hidden, although those "
+            "patients are in the models.",
+        )
+
+
+def protect(description: Description, findings: Findings | None = None) -> Published:
+    min_cell = description.min_cell
+    if min_cell > 1:
+        strata = [(each.cohort, protect_stratum(each, min_cell)) for each in description.strata]
+        shared = protect_shared_flow(description.flow, [tables["cohort"] for _, tables in strata], min_cell)
+        tables = stacked(shared, strata)
+    else:
+        tables = description.tables
+    found = protect_findings(findings or Findings({}, {}, ()), description)
+    tables |= found.tables
+    tables["probability_plot"] = probability_plot(tables["kaplan_meier"], tables.get("curves"))
+    return Published(tables, found.draws, found.analyses, min_cell)
+
+
+def protect_stratum(observed: Observed, min_cell: int) -> Tables:
+    cohort, exact = observed.cohort, observed.tables
+    patients, events = len(cohort.patients), int(cohort.patients.event.sum())
+    flow = protect_flow(observed.flow, len(cohort.eligible), min_cell)
+    demographics, hidden_levels = protect_demographics(cohort, exact["demographics"], flow, min_cell)
+    totals = blank(exact["strata"], is_small(patients, min_cell), ["patients", "expected_events"])
+    return {
+        "cohort": flow,
+        "demographics": demographics,
+        **protect_curves(observed, hidden_levels, min_cell),
+        "strata": blank(totals, splits_off_few(events, patients, min_cell), ["events"]),
+        "counted": blank(exact["counted"], splits_off_few(exact["counted"].n, patients, min_cell), ["n"]),
+    }

@@ -1,0 +1,124 @@
+"""Survival curves and numbers at risk.
+
+Until someone is censored, a curve's height is a count of survivors. So the reader is taken to know the number of events
+up to every point of every curve, and points are chosen to keep those numbers far enough apart.
+"""
+
+import numpy as np
+import pandas as pd
+
+from cureport.results.descriptive import Level, Observed, Tables, by_level, curve_columns
+from cureport.results.disclosure.ledger import Ledger, Mask, blank, disclose, is_small
+from cureport.results.groups import AGE_STANDARDISED, OVERALL
+from cureport.results.timeline import Tally, Timeline
+
+VALUES = ["survival", "lower", "upper"]
+MIN_DOUBT = 3  # events, by which censoring must blur a step before it stops being a count
+
+
+def protect_curves(observed: Observed, hidden_levels: set[Level], min_cell: int) -> Tables:
+    line = observed.timeline
+    points: dict[Level, Mask] = {}
+    numbers: list[Mask] = []
+    net: dict[Level, Mask] = {}
+    event_totals = number_totals = np.zeros(len(line.times) + 1, bool)
+    for variable, levels in observed.groups.items():
+        tally = observed.tallies[variable]
+        sized = np.array([(variable, level) not in hidden_levels for level in levels.categories])
+        sized &= not is_small(tally.at_risk[sized, 0], min_cell).any()
+        # A group is given only at times when everyone is, so that the two can be compared.
+        wanted = sized[:, None] & (event_totals | (variable == OVERALL[0]))
+        known = known_events(tally, line, sized, wanted, event_totals, min_cell)
+        wanted = sized[:, None] & (number_totals | (variable == OVERALL[0]))
+        at_risk = known_at_risk(tally, line, known, wanted, number_totals, min_cell)
+        if variable == OVERALL[0]:
+            event_totals, number_totals = known[0], at_risk[0]
+        shown = curve_points(tally, known, min_cell) & sized[:, None]
+        for code, level in enumerate(levels.categories):
+            points[variable, level] = shown[code]
+            numbers.append(at_risk[code, line.ticks])
+            if len(observed.tables["net_survival"]):
+                net[variable, level] = net_points(tally, code, line, shown[code], min_cell)
+
+    # More digits would let a reader factorise a product of fractions.
+    digits = dict.fromkeys(VALUES, 3 if len(observed.cohort.patients) < 10_000 else 4)
+    return {
+        "kaplan_meier": kaplan_meier_table(observed, points).round(digits),
+        "at_risk": blank(observed.tables["at_risk"], ~np.concatenate(numbers), ["at_risk"]),
+        "net_survival": net_table(observed.tables["net_survival"], line, net).round(digits),
+    }
+
+
+def last_followed(tally: Tally, min_cell: int) -> np.ndarray:
+    """For each level, the last time at which enough patients are at risk."""
+    return np.maximum((tally.at_risk >= min_cell).sum(axis=1) - 1, 0)
+
+
+def known_events(tally: Tally, line: Timeline, sized: Mask, wanted: Mask, totals: Mask, min_cell: int) -> Mask:
+    """By level and time, whether the number of events so far can be given away."""
+    end, last = len(line.times), last_followed(tally, min_cell)
+    # After the end comes a moment by which all have had the event, so that the patients without one are protected too.
+    ledger = Ledger.opened(np.c_[tally.events, tally.at_risk[:, 0]], np.r_[totals, True], min_cell).told(end + 1, sized)
+    to_last = np.take_along_axis(tally.events, last[:, None], axis=1) - tally.events
+    useful = (np.arange(end + 1) <= last[:, None]) & ~is_small(to_last, min_cell)  # leaves room for the last point
+    useful[:, end] = not totals.any()  # a group's total is in no table
+    (ledger,) = disclose([ledger], [end, *line.years.values(), *line.ticks, *last, *range(end)], wanted & useful)
+    return ledger.known[:, :-1]
+
+
+def curve_points(tally: Tally, known: Mask, min_cell: int) -> Mask:
+    """The known points with enough patients at risk, and the last such time if censoring blurs the step to it."""
+    shown = known & (tally.at_risk >= min_cell)
+    for level, last in enumerate(last_followed(tally, min_cell)):
+        before = np.flatnonzero(known[level, : last + 1])[-1]
+        events, censored = (counts[level, last] - counts[level, before] for counts in (tally.events, tally.censored))
+        shown[level, last] |= events >= min_cell and events * censored >= MIN_DOUBT * tally.at_risk[level, before]
+    return shown[:, :-1]
+
+
+def known_at_risk(tally: Tally, line: Timeline, events: Mask, wanted: Mask, totals: Mask, min_cell: int) -> Mask:
+    """A number at risk is given only where the events are known, and then also tells how many were censored."""
+    end, ticks, sized = len(line.times), line.ticks[1:], wanted[:, 0]
+    ledgers = [
+        Ledger.opened(counts, np.r_[totals[:-1], True], min_cell).told(end, sized)
+        for counts in (tally.left, tally.censored)
+    ]
+    # Patients whose event falls on the very time are at risk then, yet no survivors, so they split a step in two.
+    # Either both parts are large, or censoring on both sides keeps a reader from telling them apart.
+    tied = (tally.events + tally.censored - tally.left)[:, ticks]
+    earlier = tally.events[:, ticks] - tally.events[:, ticks - 1] - tied
+    large = (events[:, ticks] & events[:, ticks - 1]).all(axis=0) & ~is_small([tied, earlier], min_cell).any(axis=0)
+    censoring = np.diff(tally.censored[:, [*line.ticks, end]], axis=1) > 0
+    safe = (tied == 0) | large | (censoring[:, :-1] & censoring[:, 1:])
+    left, censored = disclose(ledgers, ticks[safe.all(axis=0)], wanted & events)
+    return left.known & censored.known & wanted & events
+
+
+def net_points(tally: Tally, level: int, line: Timeline, points: Mask, min_cell: int) -> Mask:
+    """Net survival is weighted, so it gives away no exact count. It need only rest on enough patients and events."""
+    shown = points & (np.arange(len(points)) == 0)
+    for moment in (*line.years.values(), *np.flatnonzero(points)) if shown[0] else ():
+        gaps = np.abs(tally.events[level, :-1][shown] - tally.events[level, moment])
+        shown[moment] |= tally.at_risk[level, moment] >= min_cell and not is_small(gaps, min_cell).any()
+    return shown
+
+
+def kaplan_meier_table(observed: Observed, points: dict[Level, Mask]) -> pd.DataFrame:
+    """A curve with no point after its start is one hidden row."""
+    times, columns = observed.timeline.times, {}
+    for key, shown in points.items():
+        hidden = shown.sum() < 2
+        curve = observed.curves[key].at(times[:1] if hidden else times[shown])
+        columns[key] = {**curve_columns(curve), "hidden": np.full(len(curve.time), hidden)}
+    table = by_level(columns)
+    return blank(table, table.hidden, VALUES)
+
+
+def net_table(exact: pd.DataFrame, line: Timeline, points: dict[Level, Mask]) -> pd.DataFrame:
+    """Rows for 1, 3 and 5 years stay, as hidden if need be."""
+    if exact.empty:
+        return exact
+    points = points | {AGE_STANDARDISED: points[OVERALL]}
+    rows = zip(exact.variable, exact.level, np.searchsorted(line.times, exact.time), strict=True)
+    shown = np.array([points[variable, level][moment] for variable, level, moment in rows])
+    return blank(exact, ~shown, VALUES)[shown | exact.years.notna()].reset_index(drop=True)
