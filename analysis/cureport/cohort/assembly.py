@@ -37,8 +37,8 @@ def assemble(study: Study) -> Selection:
 
 def columns_needed(study: Study) -> tuple[list[str], list[str]]:
     """The columns that the data must have, and those that are used if they are there."""
-    required, optional = ([], [*SUBSTITUTES]) if study.is_bundled else ([], [])
-    (optional if study.is_bundled else required).extend(named_variables(study))
+    named = named_variables(study)
+    required, optional = ([], [*named, *SUBSTITUTES]) if study.is_bundled else (named, [])
     if background := study.background:
         keys = key_variables(study, background, read_life_table(background))
         optional += ["month", "site", *([keys.pop("race")] if race_is_optional(background) else [])]
@@ -53,8 +53,9 @@ def select(study: Study, cases: Cases, public: bool = False) -> Selection:
     flow = shared_flow(variables)
     check_variables(variables, flow.rows)
     atlas, area = mapped(study, cases, flow.rows)
-    places = study.background and places_in(read_life_table(study.background), study.background, variables, flow.rows)
-    if places:
+    places = None
+    if background := study.background:
+        places = places_in(read_life_table(background), background, variables, flow.rows)
         notes += [f"Expected mortality comes from {places.table.source}.", *places.notes]
     min_cell = study.disclosure.min_cell
     if min_cell is None:

@@ -87,25 +87,18 @@ def cohort_of(stratum: str, keys: dict[str, str], study: Study, flow: Flow, reco
 
 def with_known_covariates(study: Study, flow: Flow, variables: Variables) -> tuple[Study, Flow, list[str]]:
     """A covariate that does not vary leaves the models, so nobody is lost for lacking it."""
-    notes, complete = [], flow
-    for settled in (False, *[True] * len(described(study)), True):
-        constant = [name for name in described(study) if variables[name].iloc[complete.rows].nunique() < 2]
+    complete = flow.keep("Covariates known", variables.known(study.covariates))
+    # First among all, so that a covariate which is wholly unknown does not make the others look constant.
+    for patients in (flow, complete):
+        constant = [name for name in described(study) if variables[name].iloc[patients.rows].nunique() < 2]
+        covariates = [name for name in constant if name in study.covariates]
         if not (study.strata or study.is_bundled):
-            refuse_constant([name for name in constant if name in study.covariates], complete, variables)
-            constant = []
-        if settled and not constant:
-            break
-        notes += [
-            f'"{study.label(name)}" was left out of the models, because it is unknown or does not vary here.'
-            for name in constant
-            if name in study.covariates
-        ]
-        study = without(study, constant)
-        known = np.ones(len(variables.cases.time), bool)
-        for name in study.covariates:
-            known &= variables[name].notna().to_numpy()
-        complete = flow.keep("Covariates known", known)
-    return study, complete, notes
+            refuse_constant(covariates, patients, variables)
+        elif constant:
+            study, complete, notes = with_known_covariates(without(study, constant), flow, variables)
+            reason = "was left out of the models, because it is unknown or does not vary here."
+            return study, complete, [*(f'"{study.label(name)}" {reason}' for name in covariates), *notes]
+    return study, complete, []
 
 
 def refuse_constant(names: list[str], flow: Flow, variables: Variables) -> None:

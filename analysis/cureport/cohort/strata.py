@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 
 from cureport.cohort.selection import Step
@@ -17,8 +16,7 @@ MAX_STRATA = 500
 
 def with_stratum(flow: Flow, strata: Strata, variables: Variables) -> Flow:
     names = " and ".join(variables.study.label(name) for name in strata.by)
-    known = np.logical_and.reduce([variables[name].notna() for name in strata.by])
-    return flow.narrowed(f"{names} known", known, "Check the variables in strata.by.")
+    return flow.narrowed(f"{names} known", variables.known(strata.by), "Check the variables in strata.by.")
 
 
 def applies(setting: Setting, keys: dict[str, str]) -> bool:

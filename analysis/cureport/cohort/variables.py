@@ -99,6 +99,9 @@ class Variables:
     def holds(self, name: str) -> bool:
         return (values := self.column(name)) is not None and bool(values.notna().any())
 
+    def known(self, names: Iterable[str]) -> np.ndarray:
+        return np.logical_and.reduce([np.ones(len(self.cases.time), bool), *(self[name].notna() for name in names)])
+
     def as_read(self, name: str) -> pd.Series:
         """The file's own values, less those that the study says mean unknown."""
         declared = self.study.variable(name)
@@ -131,11 +134,11 @@ class Variables:
             return relabelled(values.cat.codes.to_numpy(), names, [*declared.levels, *names], values.index)
         if declared.is_category:
             return as_category(values)
-        if is_category(values) and not declared.is_number:
-            # A column of numbers is read as text if its code for unknown is a word.
-            if not declared.missing or pd.isna(pd.to_numeric(levels_held(values), errors="coerce")).any():
-                return values
-        return as_number(values, name)
+        if declared.is_number or not is_category(values):
+            return as_number(values, name)
+        # A column of numbers is read as text if its code for unknown is a word.
+        numbers = declared.missing and pd.notna(pd.to_numeric(levels_held(values), errors="coerce")).all()
+        return as_number(values, name) if numbers else values
 
     def refuse_unknown(self, values: pd.Series, codes: Iterable[str], name: str) -> None:
         """A misspelt value would match nobody and pass unseen. A registry's level is real even if nobody has it."""
