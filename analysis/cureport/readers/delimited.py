@@ -56,7 +56,11 @@ def split(sample: str, log: Log) -> tuple[str, list[list[str]]]:
         rows = splits[delimiter] = []
         with suppress(csv.Error):  # an unclosed quote, which `load` reports with its line
             rows.extend(islice(csv.reader(io.StringIO(sample, newline=""), delimiter=delimiter), SAMPLE_ROWS))
-    scores = {delimiter: usual_width(rows)[1] for delimiter, rows in splits.items()}
+    scores = {
+        # The wrong delimiter cuts quoted values in two.
+        delimiter: usual_width([row for row in rows if sum(cell.count('"') % 2 for cell in row) < 2])[1]
+        for delimiter, rows in splits.items()
+    }
     scores[" "] //= 2  # labels hold spaces, so a space must win clearly
     best = max(scores, key=scores.__getitem__)
     if not scores[best]:

@@ -2,6 +2,7 @@
 
 import configparser
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
@@ -63,8 +64,14 @@ def beside(path: Path, names: list[str]) -> Path | None:
 
 
 def dictionary_of(path: Path) -> Dictionary | None:
-    found = beside(path, [f"{path.stem}.dic", f"{Path(path.stem).stem}.dic"])
-    return read_dictionary(found) if found else None
+    """The dictionary of the same name, or else one that was written for a file of this name."""
+    if found := beside(path, [f"{path.stem}.dic", f"{Path(path.stem).stem}.dic"]):
+        return read_dictionary(found)
+    for other in sorted(filter(is_dictionary, path.parent.iterdir())):
+        with suppress(InputError):
+            if (dictionary := read_dictionary(other)).exported_as == path.name:
+                return dictionary
+    return None
 
 
 def data_of(path: Path) -> Path:

@@ -26,9 +26,9 @@ def opened(path: Path) -> Iterator[io.BufferedIOBase]:
 
 
 def opening(path: Path) -> bytes:
-    """Enough of a file to tell its format."""
+    """Enough of a file to tell its format, in which UTF-16 and a byte-order mark make no difference."""
     with opened(path) as file:
-        return file.read(4096)
+        return file.read(4096).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
 
 
 def check_size(name: str, size: int, limit: int) -> None:

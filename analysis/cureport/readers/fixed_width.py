@@ -38,7 +38,7 @@ LAYOUT = {
 }
 SHORTEST = max(last for _, _, last in LAYOUT.values())
 LONGEST = 2 * SHORTEST - 1  # anything longer is two records on one line
-RECORD = re.compile(rb"(?m)(?:^|\r)(?:\xef\xbb\xbf)?\w{8}00000015\d\d")
+RECORD = re.compile(rb"(?m)(?:^|\r)\w{8}00000015\d\d")
 
 
 def is_fixed_width(opening: bytes) -> bool:

@@ -19,8 +19,7 @@ PATIENT = "patientIdNumber"  # stands for the patient's place in the file: the r
 
 
 def is_xml(opening: bytes) -> bool:
-    start = opening.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
-    return start.startswith((b"<?xml", b"<!")) or (start.startswith(b"<") and b"NaaccrData" in start)
+    return opening.startswith((b"<?xml", b"<!")) or (opening.startswith(b"<") and b"NaaccrData" in opening)
 
 
 def open_xml(path: Path, items: Collection[str], log: Log) -> Sheet:

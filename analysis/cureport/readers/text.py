@@ -54,7 +54,8 @@ def as_text(column: pd.Series) -> pd.Series:
     labels = labels.str.normalize("NFC") if not labels.str.isascii().all() else labels
     labels = labels.str.replace("[\\s\u00a0\u202f]+", " ", regex=True).str.strip()
     labels = labels.str.replace(r'^" ?([^"]*?) ?"$', r"\1", regex=True)  # quotes after a space were not seen as quotes
-    return relabel(column, labels.mask(labels == ""))
+    in_use = np.bincount(column.cat.codes.to_numpy(np.int64) + 1, minlength=len(labels) + 1)[1:] > 0
+    return relabel(column, labels.where(in_use & (labels != "")))
 
 
 def without(column: pd.Series, spellings: Iterable[str]) -> pd.Series:
