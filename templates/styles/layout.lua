@@ -118,8 +118,8 @@ local function with_front_matter(document)
 end
 
 local function text(str)
-  -- In metadata, a private character stands for a brace, which could otherwise begin a shortcode.
-  str.text = str.text:gsub("\u{E003}", "{")
+  -- In metadata, private characters stand for braces, which could otherwise make a shortcode.
+  str.text = str.text:gsub("\u{E003}", "{"):gsub("\u{E004}", "}")
   -- Typst would set these as a dash, a soft hyphen and an ellipsis.
   if typst and (str.text:find("%-[-?]") or str.text:find("...", 1, true)) then
     return pandoc.RawInline("typst", "#" .. quoted({ str }) .. ";")

@@ -56,7 +56,11 @@ $endif$
 })
 
 #let figure-exhibit(path, alt, caption, notes) = block(breakable: false, width: 100%, above: 1.5em, below: 1.5em, {
-  image(path, alt: alt, width: 100%)
+  // A figure too tall for the page is made narrower.
+  layout(space => {
+    let height = measure(image(path, alt: alt, width: space.width)).height
+    align(center, image(path, alt: alt, width: space.width * calc.min(1, 7.7in / height)))
+  })
   caption-text(caption, above: 0.6em)
   notes-text(notes)
 })

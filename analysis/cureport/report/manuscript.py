@@ -5,9 +5,11 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from jinja2 import DictLoader, PrefixLoader, StrictUndefined, TemplateSyntaxError
 from jinja2.loaders import ChoiceLoader
+from jinja2.runtime import Context, Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from cureport.errors import InputError, suggestion
@@ -23,6 +25,13 @@ SHOWN, CITED, END = "\ue000", "\ue001", "\ue002"
 
 class Markdown(str):
     """CommonMark, which a template takes as it is. Any other value is text."""
+
+
+class Sandbox(ImmutableSandboxedEnvironment):
+    def call(self, context: Context, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        """A macro's output has been escaped already."""
+        output = super().call(context, function, *arguments, **keywords)
+        return Markdown(output) if isinstance(function, Macro) else output
 
 
 @dataclass(frozen=True)
@@ -96,14 +105,14 @@ def templates_in(folder: Path) -> dict[str, str]:
     return {path.name: read_text(path) for path in sorted(folder.glob(f"*{SUFFIX}")) if not path.is_symlink()}
 
 
-def environment(overrides: Path | None) -> ImmutableSandboxedEnvironment:
+def environment(overrides: Path | None) -> Sandbox:
     ours, theirs = templates_in(TEMPLATES), templates_in(overrides) if overrides else {}
     if overrides and not theirs.keys() & ours.keys():
         raise InputError(
             f'The templates folder "{overrides.name}" has no file named like one of cureport\'s templates. '
             + suggestion(next(iter(theirs), ""), ours)
         )
-    sandbox = ImmutableSandboxedEnvironment(
+    sandbox = Sandbox(
         loader=ChoiceLoader([DictLoader(ours | theirs), PrefixLoader({"cureport": DictLoader(ours)})]),
         undefined=StrictUndefined,
         finalize=lambda value: value if isinstance(value, Markdown) else commonmark(value),

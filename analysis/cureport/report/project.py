@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 SYNTHETIC = "Synthetic data: no real patients"
 LOGO_PIXELS = 1200
+# Quarto's reader takes any text that begins so for an encoded shortcode. Invisible joiners spoil the match.
+HIDDEN_SHORTCODE = "b58fc729"
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,8 @@ def publish(front: Front, manuscript: Manuscript, folder: Path, formats: Collect
     if front.logo:
         read_logo(front.logo).save(source / "logo.png")
     header = yaml.safe_dump(metadata(front), allow_unicode=True, sort_keys=False, width=float("inf"))
-    (source / "report.md").write_text(f"---\n{header}---\n\n{manuscript.markdown}\n", encoding="utf-8", newline="\n")
+    text = f"---\n{header}---\n\n{manuscript.markdown}\n".replace(HIDDEN_SHORTCODE, "\u2060".join(HIDDEN_SHORTCODE))
+    (source / "report.md").write_text(text, encoding="utf-8", newline="\n")
     if formats:
         quarto.find().render(source, folder, formats)
 
@@ -75,7 +78,7 @@ def metadata(front: Front) -> Mapping[str, object]:
 
 def inert(text: str) -> str:
     """Quarto expands a shortcode in metadata however it is escaped. styles/layout.lua puts these braces back."""
-    return literal(text).replace("\\{", "&#xE003;")
+    return literal(text).replace("\\{", "&#xE003;").replace("\\}", "&#xE004;")
 
 
 def read_logo(path: Path) -> "Image.Image":

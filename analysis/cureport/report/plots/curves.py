@@ -14,6 +14,18 @@ type Panel = dict[str, Any]
 
 COLUMN = WIDTH / 2
 MARGIN, PLOT_WIDTH = 0.62, 2.42
+ANNOTATION: Any = {"color": GREY, "size": 6.5, "ha": "center", "va": "bottom"}
+OBSERVED_STYLES: Any = {
+    "steps": {"drawstyle": "steps-post"},
+    "line": {},
+    "points": {
+        "linestyle": "none",
+        "marker": "o",
+        "markersize": 2.2,
+        "markerfacecolor": "white",
+        "markeredgewidth": 0.6,
+    },
+}
 
 
 def curves(panels: list[Panel], time_label: str, height: float = 1.75) -> Figure:
@@ -95,10 +107,11 @@ def draw_panel(axes: Axes, panel: Panel, time_label: str) -> None:
         if observed := series.get("observed"):
             survival = 100 * observed["survival"]
             line: Any = {"color": INK if alone else colour, "linewidth": 0.7}
-            axes.plot(observed["time"], survival, drawstyle="steps-post", **line)
+            axes.plot(observed["time"], survival, **line | OBSERVED_STYLES[observed["style"]])
             if not fitted:
                 bounds = 100 * observed["lower"], 100 * observed["upper"]
-                axes.fill_between(observed["time"], *bounds, step="post", color=colour, alpha=0.17, linewidth=0)
+                step: Any = "post" if observed["style"] == "steps" else None
+                axes.fill_between(observed["time"], *bounds, step=step, color=colour, alpha=0.17, linewidth=0)
             lowest = np.fmin.reduce(survival, initial=lowest)
         if "cure" in series:
             axes.axhline(100 * series["cure"], color=colour, linewidth=0.9, dashes=(1, 1.6))
@@ -106,7 +119,7 @@ def draw_panel(axes: Axes, panel: Panel, time_label: str) -> None:
     if follow_up_end < panel["end"]:
         axes.axvspan(follow_up_end, panel["end"], color="#f0f1f3", zorder=0, linewidth=0)
         axes.axvline(follow_up_end, color=GREY, linewidth=0.6)
-        axes.text(follow_up_end / panel["end"], 1.01, "End of follow-up", transform=axes.transAxes, **MARKER_TEXT)
+        axes.text(follow_up_end / panel["end"], 1.01, "End of follow-up", transform=axes.transAxes, **ANNOTATION)
     # The axis starts at zero unless that would flatten the curves into its top third.
     bottom = 0 if lowest < 60 or panel.get("from_zero") else 5 * np.floor(lowest / 5 - 0.2)
     highest = max(100, axes.dataLim.y1)  # net survival can pass 100%
@@ -117,9 +130,6 @@ def draw_panel(axes: Axes, panel: Panel, time_label: str) -> None:
         axes.set_xticks(panel["ticks"], [f"{tick:.3g}" for tick in panel["ticks"]])
     else:
         axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-
-
-MARKER_TEXT: Any = {"color": GREY, "size": 6.5, "ha": "center", "va": "bottom"}
 
 
 def probability_plots(series: list[Panel], time_unit: str) -> Figure:

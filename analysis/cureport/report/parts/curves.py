@@ -1,0 +1,265 @@
+"""Fitted curves over observed ones, and the checks of one against the other."""
+
+from itertools import batched
+from string import ascii_uppercase
+from typing import Any
+
+import numpy as np
+
+from cureport.models.families import FAMILIES
+from cureport.report.exhibits import Figure
+from cureport.report.numbers import MEAN, OBSERVED, capital, in_words, listed, percent, value
+from cureport.report.stratum import Level, Stratum, columns
+from cureport.results.groups import OVERALL
+
+type Panel = dict[str, Any]
+
+MOST_LEVELS = 8  # more curves than this cannot be told apart
+PANELS_A_FIGURE = 4
+
+
+def fitted(stratum: Stratum, curve: str, level: Level = OVERALL) -> Panel | None:
+    rows = stratum.featured("curves", curve=curve, variable=level[0], level=level[1], hidden=False)
+    if not rows:
+        return None
+    found = columns(rows, "time", *MEAN)
+    return found | {"time": stratum.shown(found["time"])}
+
+
+def observed(stratum: Stratum, table: str, level: Level = OVERALL) -> Panel | None:
+    rows = stratum.rows(table, variable=level[0], level=level[1], hidden=False)
+    if len(rows) < 2:
+        return None
+    found = columns(rows, "time", *OBSERVED)
+    # Between the round times of a protected curve nothing is known, so steps there would be false.
+    style = "points" if stratum.protected else "line" if table == "net_survival" else "steps"
+    return found | {"time": stratum.shown(found["time"]), "style": style}
+
+
+def comparable(stratum: Stratum, level: Level) -> Panel | None:
+    """The fitted curve that estimates what the observed one does, which is conditional on survival to entry."""
+    if not stratum.relative:
+        return fitted(stratum, "all_cause" if stratum.entry else "survival", level)
+    curve = fitted(stratum, "survival", level)
+    if curve is None or not stratum.entry:
+        return curve
+    entry = stratum.shown(stratum.entry)
+    at_entry, later = np.interp(entry, curve["time"], curve["mean"]), curve["time"] >= entry
+    return {name: values[later] / (1 if name == "time" else at_entry) for name, values in curve.items()}
+
+
+def within_follow_up(stratum: Stratum, title: str, levels: list[Level], cure: bool = False) -> Panel:
+    ticks = [row["time"] for row in stratum.rows("at_risk", variable=OVERALL[0])]
+    series = []
+    for level in levels:
+        at_risk = stratum.rows("at_risk", variable=level[0], level=level[1])
+        one: Panel = {
+            "fitted": comparable(stratum, level),
+            "observed": observed(stratum, stratum.observed_table, level),
+            "at_risk": [value(row, "at_risk") for row in at_risk],
+        }
+        if level != OVERALL:
+            one["label"] = level[1] + " (hidden)" * (not one["fitted"] and not one["observed"])
+        series.append(one | (asymptote(stratum) if cure else {}))
+    end, shown = stratum.shown(stratum.follow_up_end), [stratum.shown(tick) for tick in ticks]
+    return {"title": title, "label": axis_label(stratum), "end": end, "ticks": shown, "series": series}
+
+
+def asymptote(stratum: Stratum) -> Panel:
+    row = stratum.result("cure")
+    return {"cure": row["mean"]} if stratum.has_cure and row and not row["hidden"] else {}
+
+
+def axis_label(stratum: Stratum) -> str:
+    return "Relative survival (%)" if stratum.relative else "Survival (%)"
+
+
+def beyond_follow_up(stratum: Stratum, title: str, curve: str, label: str) -> Panel | None:
+    if (found := fitted(stratum, curve)) is None:
+        return None
+    series = {"fitted": found}
+    if curve == "survival":
+        series |= asymptote(stratum) | (
+            {} if stratum.entry else {"observed": observed(stratum, stratum.observed_table)}
+        )
+    limits = {"end": float(found["time"][-1]), "follow_up_end": stratum.shown(stratum.follow_up_end), "from_zero": True}
+    return {"title": title, "label": label, "series": [series], **limits}
+
+
+def figure(
+    stratum: Stratum, name: str, panels: list[Panel | None], caption: str, alt: str, notes: list[str], warning: str
+) -> Figure | None:
+    drawn = [
+        panel
+        for panel in panels
+        if panel and panel["end"] > 0 and any(each.get("fitted") or each.get("observed") for each in panel["series"])
+    ]
+    if not drawn:
+        return None
+    if len(drawn) > 1:
+        drawn = [
+            panel | {"title": f"{letter}. {panel['title']}"}
+            for letter, panel in zip(ascii_uppercase, drawn, strict=False)
+        ]
+    data = {"panels": drawn, "time_label": f"{capital(stratum.unit)} of follow-up"}
+    return Figure(name, caption, alt, "cureport.report.plots.curves:curves", data, notes, warning)
+
+
+def key(stratum: Stratum) -> str:
+    given = f" Curves within follow-up are given survival to {stratum.duration(stratum.entry)}." * bool(stratum.entry)
+    if not stratum.fitted:
+        return f"{stratum.estimator} estimates, with 95% confidence bands.{given}"
+    marks = "Points are" if stratum.protected else "Thin lines are"
+    return f"{marks} {stratum.estimator} estimates; thick lines are the model’s, with 95% credible bands.{given}"
+
+
+def ending(stratum: Stratum, level: Level) -> str:
+    """Where the observed curve ends, for a reader who cannot see it."""
+    rows = stratum.rows(stratum.observed_table, variable=level[0], level=level[1], hidden=False)
+    rows = [row for row in rows if 0 < row["time"] <= stratum.follow_up_end]
+    return f"{percent(rows[-1]['survival'])}% at {stratum.duration(rows[-1]['time'])}" if rows else "not shown"
+
+
+def overall(stratum: Stratum) -> Figure | None:
+    panels = [
+        within_follow_up(stratum, "Within follow-up", [OVERALL]),
+        beyond_follow_up(stratum, "Extrapolated", "survival", axis_label(stratum)),
+    ]
+    cured = stratum.has_cure and in_words(stratum.result("cure"))
+    return figure(
+        stratum,
+        "survival",
+        panels,
+        f"{capital(stratum.measure)} of all patients"
+        + f", as observed and under {stratum.analysis.featured}" * stratum.fitted
+        + ".",
+        f"Survival curve. Observed survival is {ending(stratum, OVERALL)}."
+        + (f" The fitted curve tends to a cure fraction of {cured['estimate']}." if cured else ""),
+        [
+            key(stratum),
+            "The dashed curve is beyond follow-up." * stratum.fitted,
+            "The dotted line is the cure fraction." * bool(cured),
+        ],
+        stratum.cure_warning,
+    )
+
+
+def drawable(stratum: Stratum) -> dict[str, list[Level]]:
+    return {
+        stratum.label(variable): [(variable, level) for level in levels]
+        for variable, levels in stratum.groups.items()
+        if len(levels) <= MOST_LEVELS
+    }
+
+
+def grouped(stratum: Stratum, name: str = "survival-by-group", in_chapter: bool = False) -> list[Figure]:
+    """A chapter's figure begins with all patients, and marks a cure fraction only where follow-up supports one."""
+    groups = ({"All patients": [OVERALL]} if in_chapter else {}) | drawable(stratum)
+    crowded = [stratum.label(variable) for variable, levels in stratum.groups.items() if len(levels) > MOST_LEVELS]
+    figures = []
+    for index, batch in enumerate(batched(groups.items(), PANELS_A_FIGURE)):
+        cure = [stratum.shows_cure and levels == [OVERALL] for _, levels in batch]
+        endings = [
+            f"{title}: "
+            + "; ".join(f"{level[1]}, " * (level != OVERALL) + ending(stratum, level) for level in levels)
+            + "."
+            for title, levels in batch
+        ]
+        by = listed(title for title, levels in batch if levels != [OVERALL])
+        subject = f"{stratum.name}: {stratum.measure}" if in_chapter else capital(stratum.measure)
+        figures.append(
+            figure(
+                stratum,
+                f"{name}-{index + 1}",
+                [within_follow_up(stratum, *group, marked) for group, marked in zip(batch, cure, strict=True)],
+                f"{subject}{f', by {by}' * bool(by)}.",
+                " ".join(["Survival curves, which end as follows.", *endings]),
+                [
+                    key(stratum),
+                    "Each group’s curve is that of its own patients." * bool(by),
+                    "The dotted line is the cure fraction." * any(cure),
+                    f"Not drawn, for having over {MOST_LEVELS} levels: {listed(crowded)}." * bool(crowded),
+                ],
+                stratum.warning,
+            )
+        )
+    return [each for each in figures if each]
+
+
+def cure(stratum: Stratum) -> Figure | None:
+    panels = [
+        beyond_follow_up(stratum, "Survival of the uncured", "survival_uncured", axis_label(stratum)),
+        beyond_follow_up(stratum, "Chance that a survivor is cured", "cure_given_survival", "Cured (%)"),
+    ]
+    return figure(
+        stratum,
+        "cure",
+        panels,
+        f"The uncured, and the cured among survivors, under {stratum.analysis.featured}.",
+        "Two curves against time. Survival of the uncured falls towards zero, and the chance that a survivor is cured "
+        "rises from the cure fraction towards 100%.",
+        ["Bands are 95% credible intervals, and dashed curves are beyond follow-up."],
+        stratum.cure_warning,
+    )
+
+
+def predictive(stratum: Stratum) -> Figure | None:
+    seen, replicated, end = observed(stratum, "kaplan_meier"), fitted(stratum, "replicated"), stratum.follow_up_end
+    if seen is None or replicated is None:
+        return None
+    times = replicated["time"][replicated["time"] > seen["time"][0]]
+    if stratum.protected:
+        times = seen["time"][1:]
+    heights = seen["survival"][np.searchsorted(seen["time"], times, side="right") - 1]
+    lower, upper = (np.interp(times, replicated["time"], replicated[name]) for name in ("lower", "upper"))
+    inside = int(((lower <= heights) & (heights <= upper)).sum())
+    finding = (
+        f"The observed curve is inside the posterior predictive band at {inside} of the {len(times)} times compared."
+    )
+    prior = {"fitted": fitted(stratum, "prior"), "observed": observed(stratum, stratum.observed_table)}
+    posterior = {"fitted": replicated, "observed": seen}
+    label = "All-cause survival (%)" if stratum.relative else "Survival (%)"
+    panels: list[Panel | None] = [
+        {"title": "Posterior predictive", "label": label, "series": [posterior], "end": stratum.shown(end)},
+        {"title": "Prior predictive", "label": axis_label(stratum), "series": [prior], "end": stratum.shown(end)},
+    ]
+    notes = [
+        "A: the band holds 95% of the Kaplan–Meier curves of cohorts simulated from the fitted model. B: it holds 95% "
+        "of the survival curves that the priors alone allow. The observed curve is black.",
+        finding,
+    ]
+    caption = f"Predictive checks of {stratum.analysis.featured}."
+    return figure(stratum, "predictive-checks", panels, caption, f"{caption} {finding}", notes, stratum.warning)
+
+
+def probability_plots(stratum: Stratum) -> Figure | None:
+    """The featured model, and the best of each other family."""
+    fits = sorted(stratum.rows("fit"), key=lambda fit: (fit["model"] != stratum.analysis.featured, -fit["elpd_loo"]))
+    best = [next(fit for fit in fits if fit["family"] == family) for family in dict.fromkeys(f["family"] for f in fits)]
+    series, gaps = [], []
+    for fit in best[: len(FAMILIES)]:
+        if rows := stratum.rows("probability_plot", model=fit["model"], hidden=False):
+            found = columns(rows, "time", "observed", "fitted", "fitted_time")
+            gaps.append(
+                f"{fit['model']}, {percent(np.fmax.reduce(abs(found['observed'] - found['fitted']), initial=0))}"
+            )
+            found = {name: values[:: -(-len(rows) // 40)] for name, values in found.items()}
+            series.append(
+                {
+                    "label": fit["model"] + " (did not converge)" * (not fit["converged"]),
+                    "pp": 1 - np.array([found["observed"], found["fitted"]]),
+                    "qq": stratum.shown(np.array([found["time"], found["fitted_time"]])),
+                }
+            )
+    if not series:
+        return None
+    finding = f"The largest gap between observed and fitted survival, in percentage points: {'; '.join(gaps)}."
+    return Figure(
+        "probability-plots",
+        "PP and QQ plots, which allow for censoring through the Kaplan–Meier curve.",
+        f"PP and QQ plots. {finding}",
+        "cureport.report.plots.curves:probability_plots",
+        {"series": series, "time_unit": stratum.unit},
+        ["A model that fits lies along the diagonal.", finding],
+        stratum.warning,
+    )

@@ -1,0 +1,82 @@
+"""Who was studied: the flow of records, and Table 1."""
+
+from itertools import pairwise
+
+import pandas as pd
+
+from cureport.report.exhibits import Figure, Heading, Indented, Table
+from cureport.report.numbers import HIDDEN, Row, bracketed, capital, fixed, precise, tenths, value
+from cureport.report.stratum import Stratum
+
+NUMBER_ROWS = {"Mean (SD)": ("mean", "sd"), "Median (quartiles)": ("median", "q1", "q3")}
+
+
+def steps(stratum: Stratum) -> list[tuple[str, str, str]]:
+    """Each step's label, how many remain, and how many it removed."""
+    rows = stratum.rows("cohort")
+    removed = [
+        HIDDEN if pd.isna(a["remaining"]) or pd.isna(b["remaining"]) else fixed(a["remaining"] - b["remaining"])
+        for a, b in pairwise(rows)
+    ]
+    return [(row["step"], value(row, "remaining"), n) for row, n in zip(rows, ["", *removed], strict=False)]
+
+
+def flow_figure(stratum: Stratum) -> Figure:
+    found = steps(stratum)
+    words = {"": "", "0": "none removed", HIDDEN: "number hidden"}
+    return Figure(
+        "flow",
+        "Selection of patients. Each box gives the number of records that remain after its step.",
+        "Flow diagram. " + " ".join(f"{label}: {remaining}." for label, remaining, _ in found),
+        "cureport.report.plots.flow:flow",
+        {"steps": [(label, left, words.get(gone, f"{gone} removed")) for label, left, gone in found]},
+    )
+
+
+def flow_table(stratum: Stratum) -> Table:
+    rows = [(label, removed, remaining) for label, remaining, removed in steps(stratum)]
+    return Table("Selection of records, before they were divided.", ("Step", "Removed", "Remaining"), rows)
+
+
+def characteristics(stratum: Stratum) -> Table:
+    by_population = {name: stratum.rows("demographics", population=name) for name in ("eligible", "analysed")}
+    sizes = {name: value(rows[0], "n") for name, rows in by_population.items()}
+    if sizes["eligible"] == sizes["analysed"] != HIDDEN:
+        del by_population["eligible"]
+    cells = [{(row["variable"], row["level"]): row for row in rows[1:]} for rows in by_population.values()]
+    rows: list[list[str]] = []
+    previous = None
+    for variable, level in cells[0]:
+        found = [each.get((variable, level)) for each in cells]
+        if variable != previous:
+            unit = f" ({stratum.document.time_unit})" * (variable == "Follow-up")
+            rows.append([Heading(stratum.label(variable) + unit)])
+        previous = variable
+        if level:
+            rows.append([Indented(level), *map(count_and_share, found)])
+            continue
+        for label, names in NUMBER_ROWS.items():
+            rows.append([Indented(label), *(bracketed(row, names, measurement) for row in found)])
+        rows.append([Indented("Range"), *map(extent, found)])
+    notes = ["Categories give the number of patients (%). Percentages leave out missing values."]
+    if "eligible" in by_population:
+        notes.append("Eligible patients met the selection criteria; those analysed also had every covariate.")
+    header = ["Characteristic", *(f"{capital(name)}\nN = {sizes[name]}" for name in by_population)]
+    return Table("Characteristics of the patients.", header, rows, notes)
+
+
+def measurement(number: float) -> str:
+    """With no separator of thousands, since it may be a year."""
+    return (tenths(number) if abs(number) >= 1 or number == 0 else precise(number)).replace(",", "")
+
+
+def count_and_share(row: Row | None) -> str:
+    if row is None:  # only the row of missing values can be absent
+        return "0"
+    share = "" if pd.isna(row["percent"]) else f" ({tenths(row['percent'])})"
+    return value(row, "n") + share
+
+
+def extent(row: Row | None) -> str:
+    least, most = (value(row, name, measurement).removesuffix(".0") for name in ("min", "max"))
+    return least if least == most else f"{least} to {most}"

@@ -1,0 +1,196 @@
+"""One stratum's published results, and the words for them."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cureport.cohort.patients import UNITS_PER_YEAR
+from cureport.models.families import FAMILIES
+from cureport.models.latencies import LATENCIES
+from cureport.report.document import Document
+from cureport.report.numbers import Row, capital
+from cureport.results.findings import Analysis, Methods
+from cureport.results.groups import AGE_STANDARDISED, OVERALL
+
+type Level = tuple[str, str]  # variable and level
+
+EVENTS = {"all-cause": "death from any cause", "cause-specific": "death from this cancer", "relative": "death"}
+MEASURES = {"all-cause": "overall survival", "cause-specific": "cause-specific survival"}
+CURE_CAVEATS = {
+    "supported": "",
+    "model-dependent": "Whatever concerns cure here depends on the model, by more than the intervals show.",
+    "not supported": "Follow-up does not support a cure fraction: whatever concerns cure here is an extrapolation.",
+}
+
+
+@dataclass(frozen=True)
+class Stratum:
+    document: Document
+    name: str
+    records: dict[str, list[Row]] = field(default_factory=dict)
+
+    def rows(self, table: str, **where: object) -> list[Row]:
+        """This stratum's rows of a table, which need not exist. Lists are far quicker to search than small frames."""
+        if table not in self.records:
+            frame = self.document.published.tables.get(table)
+            self.records[table] = [] if frame is None else [*frame[frame["stratum"] == self.name].to_dict("records")]
+        found = self.records[table]
+        for column, wanted in where.items():
+            found = [row for row in found if row[column] == wanted]
+        return found
+
+    def row(self, table: str, **where: object) -> Row | None:
+        return next(iter(self.rows(table, **where)), None)
+
+    def featured(self, table: str, **where: object) -> list[Row]:
+        return self.rows(table, model=self.analysis.featured, **where)
+
+    def result(self, table: str, level: Level = OVERALL, time: float | None = None, **where: object) -> Row | None:
+        rows = self.featured(table, variable=level[0], level=level[1], **where)
+        return at_time(rows, time)
+
+    def observed(self, level: Level, time: float) -> Row | None:
+        """Survival with no model, on the same footing as the model's."""
+        rows = self.rows(self.observed_table, variable=level[0], level=level[1])
+        if rows and self.protected and time <= self.follow_up_end:
+            return at_time(rows, time) or dict.fromkeys(rows[0], np.nan) | {"hidden": True}
+        return at_time(rows, time)
+
+    @cached_property
+    def analysis(self) -> Analysis:
+        return self.document.published.analyses.get(self.name, Analysis("too small"))
+
+    @property
+    def fitted(self) -> bool:
+        return self.analysis.status == "fitted"
+
+    @cached_property
+    def methods(self) -> Methods:
+        return next(each for each in self.analysis.methods if each.model.name == self.analysis.featured)
+
+    @cached_property
+    def totals(self) -> Row:
+        return self.rows("strata")[0]
+
+    @property
+    def protected(self) -> bool:
+        return self.document.published.min_cell > 1
+
+    @property
+    def has_cure(self) -> bool:
+        return self.fitted and FAMILIES[self.methods.model.family].cure_scale is not None
+
+    @property
+    def no_excess(self) -> bool:
+        return self.relative and not self.totals["excess"]
+
+    @property
+    def shows_cure(self) -> bool:
+        """Whether the cure fraction can be stated with no reservation."""
+        return self.has_cure and self.analysis.converged and self.analysis.verdict == "supported" and not self.no_excess
+
+    @property
+    def warning(self) -> str:
+        """For beside any number from the featured model."""
+        return "" if self.analysis.converged or not self.fitted else "The model did not converge. Do not rely on it."
+
+    @property
+    def cure_warning(self) -> str:
+        return f"{self.warning} {CURE_CAVEATS[self.analysis.verdict] * self.has_cure}".strip()
+
+    @property
+    def relative(self) -> bool:
+        return bool(self.totals["endpoint"] == "relative")
+
+    @property
+    def event(self) -> str:
+        return self.document.study.data.event_label or EVENTS[self.totals["endpoint"]]
+
+    @property
+    def measure(self) -> str:
+        if self.relative:
+            return "relative survival"
+        label = self.document.study.data.event_label
+        return f"survival free of {label}" if label else MEASURES[self.totals["endpoint"]]
+
+    @property
+    def observed_table(self) -> str:
+        return "net_survival" if self.relative else "kaplan_meier"
+
+    @property
+    def estimator(self) -> str:
+        return "Pohar Perme" if self.relative else "Kaplan–Meier"
+
+    @property
+    def follow_up_end(self) -> float:
+        return float(self.totals["follow_up_end"])
+
+    @property
+    def entry(self) -> float:
+        """When follow-up starts: later than zero if short times were left out."""
+        return min((row["time"] for row in self.rows("at_risk", variable=OVERALL[0])), default=0.0)
+
+    @property
+    def unit(self) -> str:
+        """Times are shown in years, unless follow-up is short."""
+        long = self.follow_up_end >= 2 * UNITS_PER_YEAR[self.document.time_unit]
+        return "years" if long else self.document.time_unit
+
+    def shown(self, time: Any) -> Any:
+        return time * UNITS_PER_YEAR[self.unit] / UNITS_PER_YEAR[self.document.time_unit]
+
+    def duration(self, time: float) -> str:
+        years = time / UNITS_PER_YEAR[self.document.time_unit]
+        whole = years >= 0.99 and abs(years - round(years)) < 0.01
+        number, unit = (round(years), "years") if whole else (round(self.shown(time), 1) or time, self.unit)
+        return f"{number:g} {unit[:-1] if number == 1 else unit}"
+
+    @cached_property
+    def milestones(self) -> list[float]:
+        return sorted({row["time"] for row in self.featured("quantities", quantity="survival")})
+
+    @property
+    def headline(self) -> float | None:
+        """The latest milestone that follow-up reaches."""
+        return max((time for time in self.milestones if time <= self.follow_up_end), default=None)
+
+    @cached_property
+    def groups(self) -> dict[str, list[str]]:
+        """Each grouping variable's levels."""
+        levels = dict.fromkeys((row["variable"], row["level"]) for row in self.rows("at_risk"))
+        variables = dict.fromkeys(variable for variable, level in levels if (variable, level) != OVERALL)
+        return {variable: [level for its, level in levels if its == variable] for variable in variables}
+
+    @property
+    def whole(self) -> dict[Level, str]:
+        """The ways of taking all patients together."""
+        standardised = self.result("cure", AGE_STANDARDISED) or self.rows("net_survival", variable=AGE_STANDARDISED[0])
+        return {OVERALL: "All patients"} | ({AGE_STANDARDISED: "Age-standardised"} if standardised else {})
+
+    def label(self, variable: str) -> str:
+        labels = self.document.labels
+        return labels.get(variable) or " × ".join(labels.get(name, name) for name in variable.split(":"))
+
+    def ratio_name(self, part: str) -> str:
+        return capital(self.methods.meanings[part].partition("Its exponential is the ")[2].rstrip("."))
+
+    def higher_is_worse(self, part: str) -> bool:
+        model = self.methods.model
+        if part == "cure":
+            return not FAMILIES[model.family].predicts_cure
+        return part == "censoring" or LATENCIES[model.latency].proportional_hazards
+
+
+def at_time(rows: list[Row], time: float | None) -> Row | None:
+    return next((row for row in rows if time is None or abs(row["time"] - time) <= 1e-6 * time), None)
+
+
+def columns(rows: list[Row], *names: str) -> dict[str, Any]:
+    return {name: np.array([np.nan if row[name] is pd.NA else row[name] for row in rows], float) for name in names}
+
+
+def strata_of(document: Document) -> list[Stratum]:
+    return [Stratum(document, name) for name in document.published.tables["strata"]["stratum"]]
