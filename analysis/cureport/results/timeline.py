@@ -11,7 +11,7 @@ from cureport.results.nonparametric import Floats
 
 type Counts = NDArray[np.int64]
 
-YEARS = (5, 1, 3)  # in order of importance
+YEARS = (1, 3, 5)
 MAX_TICKS = 8
 
 
@@ -55,7 +55,8 @@ def timeline(patients: Patients, min_cell: int) -> Timeline:
     if reach <= patients.entry:
         return Timeline(np.array([float(patients.entry)]), np.array([0]), {})
     if reach >= 2 * year:
-        tick, parts = year * round_step(reach / year / MAX_TICKS), 12
+        tick = year * round_step(reach / year / MAX_TICKS)
+        parts = 12 if tick <= 2 * year else 20
     else:
         tick, parts = round_step(reach / MAX_TICKS), 10
 

@@ -9,7 +9,7 @@ from cureport.results.disclosure.curves import protect_curves
 from cureport.results.disclosure.estimates import protect_findings
 from cureport.results.disclosure.flow import protect_flow, protect_shared_flow
 from cureport.results.disclosure.ledger import blank, is_small, splits_off_few
-from cureport.results.disclosure.table_one import protect_demographics
+from cureport.results.disclosure.table_one import protect_table_one
 from cureport.results.findings import Analysis, Draws, Findings
 from cureport.results.probability_plot import probability_plot
 
@@ -48,7 +48,7 @@ def protect(description: Description, findings: Findings | None = None) -> Publi
         tables = stacked(shared, strata)
     else:
         tables = description.tables
-    found = protect_findings(findings or Findings({}, {}, ()), description)
+    found = protect_findings(findings or Findings({}, {}, ()), description, tables["at_risk"])
     tables |= found.tables
     tables["probability_plot"] = probability_plot(tables["kaplan_meier"], tables.get("curves"))
     return Published(tables, found.draws, found.analyses, min_cell)
@@ -58,12 +58,12 @@ def protect_stratum(observed: Observed, min_cell: int) -> Tables:
     cohort, exact = observed.cohort, observed.tables
     patients, events = len(cohort.patients), int(cohort.patients.event.sum())
     flow = protect_flow(observed.flow, len(cohort.eligible), min_cell)
-    demographics, hidden_levels = protect_demographics(cohort, exact["demographics"], flow, min_cell)
+    table_one = protect_table_one(cohort, exact["demographics"], flow, min_cell)
     totals = blank(exact["strata"], is_small(patients, min_cell), ["patients", "expected_events"])
     return {
         "cohort": flow,
-        "demographics": demographics,
-        **protect_curves(observed, hidden_levels, min_cell),
+        "demographics": table_one.table,
+        **protect_curves(observed, table_one, min_cell),
         "strata": blank(totals, splits_off_few(events, patients, min_cell), ["events"]),
         "counted": blank(exact["counted"], splits_off_few(exact["counted"].n, patients, min_cell), ["n"]),
     }

@@ -9,6 +9,7 @@ import pandas as pd
 
 from cureport.results.descriptive import Level, Observed, Tables, by_level, curve_columns
 from cureport.results.disclosure.ledger import Ledger, Mask, blank, disclose, is_small
+from cureport.results.disclosure.table_one import TableOne
 from cureport.results.groups import AGE_STANDARDISED, OVERALL
 from cureport.results.timeline import Tally, Timeline
 
@@ -16,16 +17,19 @@ VALUES = ["survival", "lower", "upper"]
 MIN_DOUBT = 3  # events, by which censoring must blur a step before it stops being a count
 
 
-def protect_curves(observed: Observed, hidden_levels: set[Level], min_cell: int) -> Tables:
+def protect_curves(observed: Observed, table_one: TableOne, min_cell: int) -> Tables:
     line = observed.timeline
     points: dict[Level, Mask] = {}
     numbers: list[Mask] = []
     net: dict[Level, Mask] = {}
+    recoded: set[str] = set()  # their curves could be subtracted from those of a variable already given
     event_totals = number_totals = np.zeros(len(line.times) + 1, bool)
     for variable, levels in observed.groups.items():
         tally = observed.tallies[variable]
-        sized = np.array([(variable, level) not in hidden_levels for level in levels.categories])
+        sized = np.array([(variable, level) not in table_one.hidden_levels for level in levels.categories])
         sized &= not is_small(tally.at_risk[sized, 0], min_cell).any()
+        sized &= variable not in recoded
+        recoded |= next((family for family in table_one.families if variable in family), set())
         # A group is given only at times when everyone is, so that the two can be compared.
         wanted = sized[:, None] & (event_totals | (variable == OVERALL[0]))
         known = known_events(tally, line, sized, wanted, event_totals, min_cell)
@@ -33,7 +37,7 @@ def protect_curves(observed: Observed, hidden_levels: set[Level], min_cell: int)
         at_risk = known_at_risk(tally, line, known, wanted, number_totals, min_cell)
         if variable == OVERALL[0]:
             event_totals, number_totals = known[0], at_risk[0]
-        shown = curve_points(tally, known, min_cell) & sized[:, None]
+        shown = curve_points(tally, line, known, min_cell) & sized[:, None]
         for code, level in enumerate(levels.categories):
             points[variable, level] = shown[code]
             numbers.append(at_risk[code, line.ticks])
@@ -62,17 +66,22 @@ def known_events(tally: Tally, line: Timeline, sized: Mask, wanted: Mask, totals
     to_last = np.take_along_axis(tally.events, last[:, None], axis=1) - tally.events
     useful = (np.arange(end + 1) <= last[:, None]) & ~is_small(to_last, min_cell)  # leaves room for the last point
     useful[:, end] = not totals.any()  # a group's total is in no table
-    (ledger,) = disclose([ledger], [end, *line.years.values(), *line.ticks, *last, *range(end)], wanted & useful)
+    order = [end, *reversed(line.years.values()), *line.ticks, *last, *range(end)]
+    (ledger,) = disclose([ledger], order, wanted & useful)
     return ledger.known[:, :-1]
 
 
-def curve_points(tally: Tally, known: Mask, min_cell: int) -> Mask:
+def curve_points(tally: Tally, line: Timeline, known: Mask, min_cell: int) -> Mask:
     """The known points with enough patients at risk, and the last such time if censoring blurs the step to it."""
     shown = known & (tally.at_risk >= min_cell)
     for level, last in enumerate(last_followed(tally, min_cell)):
         before = np.flatnonzero(known[level, : last + 1])[-1]
         events, censored = (counts[level, last] - counts[level, before] for counts in (tally.events, tally.censored))
         shown[level, last] |= events >= min_cell and events * censored >= MIN_DOUBT * tally.at_risk[level, before]
+        # The ends of a flat stretch would date the events on either side of it.
+        so_far = tally.events[level]
+        landmarks = shown[level] & np.isin(np.arange(len(so_far)), [*line.ticks, *line.years.values(), last])
+        shown[level] &= landmarks | ((np.diff(so_far, prepend=0) > 0) & ~np.isin(so_far, so_far[landmarks]))
     return shown[:, :-1]
 
 
@@ -97,7 +106,7 @@ def known_at_risk(tally: Tally, line: Timeline, events: Mask, wanted: Mask, tota
 def net_points(tally: Tally, level: int, line: Timeline, points: Mask, min_cell: int) -> Mask:
     """Net survival is weighted, so it gives away no exact count. It need only rest on enough patients and events."""
     shown = points & (np.arange(len(points)) == 0)
-    for moment in (*line.years.values(), *np.flatnonzero(points)) if shown[0] else ():
+    for moment in (*reversed(line.years.values()), *np.flatnonzero(points)) if shown[0] else ():
         gaps = np.abs(tally.events[level, :-1][shown] - tally.events[level, moment])
         shown[moment] |= tally.at_risk[level, moment] >= min_cell and not is_small(gaps, min_cell).any()
     return shown

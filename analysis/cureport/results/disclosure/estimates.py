@@ -21,7 +21,8 @@ class Cell:
     departures: frozenset[tuple[str, str]]  # those of their levels that are not the reference
 
 
-def protect_findings(findings: Findings, description: Description) -> Findings:
+def protect_findings(findings: Findings, description: Description, at_risk: pd.DataFrame) -> Findings:
+    """`at_risk` is the published table, whose first time tells which groups' sizes are hidden."""
     min_cell, strata = description.min_cell, {each.cohort.stratum: each for each in description.strata}
     tables = {name: table.assign(hidden=False) for name, table in findings.tables.items()}
     if len(tables.get("areas", ())):
@@ -29,17 +30,15 @@ def protect_findings(findings: Findings, description: Description) -> Findings:
     if min_cell <= 1:
         return replace(findings, tables=tables)
 
-    guards = {stratum: Guard(observed, min_cell) for stratum, observed in strata.items()}
+    unsized = at_risk.drop_duplicates(["stratum", "variable", "level"]).query("hidden")
+    guards = {name: Guard(each, unsized[unsized.stratum == name], min_cell) for name, each in strata.items()}
     for name, table in tables.items():
         if len(table):
             rows = table.reset_index(drop=True).groupby("stratum", sort=False)
             tables[name] = pd.concat([guards[str(stratum)].table(name, each) for stratum, each in rows]).sort_index()
     return Findings(
         tables,
-        {
-            stratum: Analysis("too small") if guards[stratum].tiny else each
-            for stratum, each in findings.analyses.items()
-        },
+        {stratum: guards[stratum].analysis(each) for stratum, each in findings.analyses.items()},
         tuple(guards[draws.stratum].draws(draws) for draws in findings.draws if not guards[draws.stratum].tiny),
     )
 
@@ -58,9 +57,11 @@ def area_sizes(observed: Observed) -> dict[str, int]:
 class Guard:
     """Protects one stratum's results."""
 
-    def __init__(self, observed: Observed, min_cell: int) -> None:
+    def __init__(self, observed: Observed, unsized: pd.DataFrame, min_cell: int) -> None:
         self.min_cell, self.patients = min_cell, observed.cohort.patients
         self.tiny = len(self.patients) < min_cell
+        self.events = int(self.patients.event.sum())
+        self.events_hidden = bool(splits_off_few(self.events, len(self.patients), min_cell))
         self.areas = {area for area, size in area_sizes(observed).items() if 0 < size < min_cell}
         self.levels = {
             (variable, level)
@@ -68,6 +69,7 @@ class Guard:
             for level, size in zip(levels.categories, observed.tallies[variable].at_risk[:, 0], strict=True)
             if size < min_cell
         }
+        self.unsized = set(zip(unsized.variable, unsized.level, strict=True))
         # A number with two values is a category in all but name.
         self.categories = {
             str(name): pd.Categorical(values).remove_unused_categories()
@@ -84,24 +86,28 @@ class Guard:
             for positions in table.groupby(["model", "part"], sort=False).indices.values():
                 rows[positions] |= self.terms(table.iloc[positions])
         elif "level" in table:
+            # The overall curve is the groups' curves weighted by their sizes, so it could be solved for a hidden size.
+            levels = self.unsized if name == "curves" else self.levels
             for column in {"level", "reference"} & set(table):
-                rows |= (
-                    pd.MultiIndex.from_frame(table[["variable", column]]).isin(self.levels) if self.levels else False
-                )
+                rows |= np.array([pair in levels for pair in zip(table.variable, table[column], strict=True)])
         values = [*table.select_dtypes("number").columns.drop("time", errors="ignore"), *{"remark"} & set(table)]
         table = blank(table, rows, values)
 
-        patients, events = len(self.patients), int(self.patients.event.sum())
+        patients = len(self.patients)
         if name == "fit":
             table = blank(table, splits_off_few(table.pareto_k_high, patients, self.min_cell), ["pareto_k_high"])
         if name == "follow_up":
             # p = (1 - N / n)^n, where N counts the latest events.
             latest = np.round(patients * (1 - table.maller_zhou_p.to_numpy(float) ** (1 / max(patients, 1))))
-            table = blank(table, splits_off_few(latest, events, self.min_cell) & (latest > 0), ["maller_zhou_p"])
+            table = blank(table, splits_off_few(latest, self.events, self.min_cell), ["maller_zhou_p"])
             # With long follow-up, the likeliest cure fraction is simply the share with no event.
-            counts = splits_off_few(events, patients, self.min_cell)
-            table = blank(table, counts, ["cure_fraction", "adjusted_cure_fraction"])
+            table = blank(table, self.events_hidden, ["maller_zhou_p", *table.filter(like="cure_fraction")])
         return table
+
+    def analysis(self, analysis: Analysis) -> Analysis:
+        if self.tiny:
+            return Analysis("too small")
+        return replace(analysis, cure_range=None) if self.events_hidden else analysis
 
     def draws(self, draws: Draws) -> Draws:
         terms = np.ones(len(draws.terms), bool)

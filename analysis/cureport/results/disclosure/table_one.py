@@ -1,74 +1,122 @@
 """Table 1, protected against its own totals, the flow, and the difference between its two populations."""
 
+from dataclasses import dataclass
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 
 from cureport.cohort.selection import Cohort
-from cureport.results.demographics import COLUMNS, PATIENTS, QUANTILES, populations
+from cureport.results.demographics import COLUMNS, MISSING, QUANTILES, populations
 from cureport.results.descriptive import Level
-from cureport.results.disclosure.ledger import Ledger, disclose, is_small
+from cureport.results.disclosure.ledger import Ledger, Mask, disclose, is_small
 from cureport.results.groups import MAX_VALUES, value_levels
+from cureport.results.timeline import Counts
 
-MOMENTS = {"analysed": 1, "eligible": 2}  # in the order in which they are served
+MOMENTS = {"analysed": 1, "eligible": 2}  # after 0, for nobody; the analysed are served first
+VALUES = pd.Index(COLUMNS[3:])
 
 
-def protect_demographics(
-    cohort: Cohort, exact: pd.DataFrame, flow: pd.DataFrame, min_cell: int
-) -> tuple[pd.DataFrame, set[Level]]:
-    """The table, and the levels whose number of patients analysed must appear nowhere."""
-    frames = populations(cohort)
-    sized = {name for name, frame in frames.items() if len(frame) in set(flow.remaining.dropna())}
+@dataclass(frozen=True)
+class Coded:
+    labels: tuple[str, ...]  # the last is for missing values
+    codes: Counts  # of the analysed, and then of the eligible
+
+
+@dataclass(frozen=True)
+class TableOne:
+    table: pd.DataFrame
+    hidden_levels: set[Level]  # whose number of patients analysed must appear nowhere
+    families: list[set[str]]  # of variables that are recodings of one another
+
+
+def protect_table_one(cohort: Cohort, exact: pd.DataFrame, flow: pd.DataFrame, min_cell: int) -> TableOne:
+    frames, in_flow = populations(cohort), set(flow.remaining.dropna())
+    sized = [population for population in MOMENTS if len(frames[population]) in in_flow]
     totals = np.array([True, *(population in sized for population in MOMENTS)])
-    withheld = pd.DataFrame(False, exact.index, list(COLUMNS[3:]))
-    withheld.loc[~exact.population.isin(sized)] = True
-    where = exact.groupby(["population", "variable"], sort=False).indices
-    cells, column = withheld.to_numpy(copy=True), withheld.columns.get_loc
-    hidden_levels: set[Level] = set()
+    variables = {str(name): coded(cohort.eligible[name], cohort.analysed[name]) for name in cohort.eligible}
+    families = families_of(variables, cohort)
+    known = {
+        name: levels
+        for family in families
+        for name, levels in known_levels({n: variables[n] for n in sorted(family)}, cohort, totals, min_cell).items()
+    }
 
-    for variable in map(str, cohort.eligible.columns):
-        labels, counts = level_counts(cohort.eligible[variable], cohort.analysed[variable])
-        ledger = Ledger.opened(counts, totals, min_cell)
-        (ledger,) = disclose([ledger], MOMENTS.values(), np.broadcast_to(totals, counts.shape))
-        for population, moment in MOMENTS.items():
-            known = ledger.known[:, moment] & totals[moment]
-            if population == "analysed":
-                hidden_levels |= {(variable, label) for label, shown in zip(labels, known, strict=False) if not shown}
-            values, rows = frames[population][variable], where.get((population, variable), np.empty(0, int))
-            rows = rows[1:] if variable == PATIENTS else rows
-            if counts[-1, moment] > 0:
-                cells[rows[-1]] |= ~known[-1]
-                rows = rows[:-1]
-            if values.dtype == "category":
-                cells[rows] |= ~known[:-1, None]
-                cells[rows, column("percent")] |= ~known[-1]  # it would give away how many are missing
-                continue
-            cells[rows, column("n")] |= ~known[-1]
-            cells[rows, column("mean") :] |= ~known.all()
-            numbers = values.to_numpy(float)
-            for name in QUANTILES:
-                point = exact[name].iloc[rows[0]]
-                cells[rows, column(name)] |= is_small(
-                    [(numbers <= point).sum(), (numbers >= point).sum()], min_cell
-                ).any()
-
-    withheld = pd.DataFrame(cells, exact.index, withheld.columns) & exact[withheld.columns].notna()
-    table = exact.assign(
-        **{str(name): exact[name].mask(rows) for name, rows in withheld.items()}, hidden=withheld.any(axis=1)
-    )
-    return table, hidden_levels
+    withheld = np.ones((len(exact), len(VALUES)), bool)
+    for (population, variable), rows in exact.groupby(["population", "variable"]).indices.items():
+        if population in sized and rows[0] == exact.population.eq(population).argmax():  # the number of patients
+            withheld[rows[0]], rows = False, rows[1:]
+        if population in sized and len(rows):
+            values, levels = frames[population][variable], known[variable][:, MOMENTS[population]]
+            withheld[rows] = withheld_cells(exact.iloc[rows], values, levels, min_cell)
+    withheld &= exact[VALUES].notna().to_numpy()
+    emptied = {name: exact[name].mask(rows) for name, rows in zip(VALUES, withheld.T, strict=True)}
+    hidden_levels = {
+        (name, label)
+        for name, variable in variables.items()
+        for label, shown in zip(variable.labels, known[name][:, MOMENTS["analysed"]], strict=True)
+        if not shown
+    }
+    return TableOne(exact.assign(**emptied, hidden=withheld.any(axis=1)), hidden_levels, families)
 
 
-def level_counts(eligible: pd.Series, analysed: pd.Series) -> tuple[list[str], np.ndarray]:
-    """Each level's count among nobody, the analysed and the eligible. The last level is for missing values.
+def withheld_cells(rows: pd.DataFrame, values: pd.Series, known: Mask, min_cell: int) -> Mask:
+    """For one variable in one population."""
+    cells: dict[str, Mask | bool] = dict.fromkeys(VALUES, False)
+    if values.dtype == "category":
+        cells["n"] = ~known[: len(rows)]
+        cells["percent"] = cells["n"] | ~known[-1]  # it would give away how many are missing
+    else:
+        cells["n"] = not known[-1]
+        cells["mean"] = cells["sd"] = not known.all()
+        numbers, counts_hidden = values.to_numpy(float), len(known) > 2 and not known.all()
+        for name, point in rows[list(QUANTILES)].iloc[0].items():
+            sides = [(numbers <= point).sum(), (numbers >= point).sum()]
+            cells[str(name)] = counts_hidden or bool(is_small(sides, min_cell).any())
+    return np.column_stack([np.broadcast_to(column, len(rows)) for column in cells.values()])
 
-    A mean and an SD give away the counts of a number with few values, or with nearly all the same. So its values are
-    levels too.
-    """
+
+def coded(eligible: pd.Series, analysed: pd.Series) -> Coded:
+    """A mean and an SD give away the counts of a number with few values, or with one usual value. Those are levels."""
     if eligible.dtype != "category":
         frequency = analysed.value_counts()
         telling = frequency.index[(frequency > frequency.sum() / 2) | (len(frequency) <= MAX_VALUES)]
         eligible, analysed = (each.where(each.isin(telling) | each.isna(), np.inf) for each in (eligible, analysed))
-    whole, part = value_levels(eligible), value_levels(analysed)
-    labels = list(whole.categories)
-    counts = [[*each.value_counts().reindex(labels, fill_value=0), each.isna().sum()] for each in (part, whole)]
-    return labels, np.array([[0] * (len(labels) + 1), *counts], np.int64).T
+    whole = value_levels(eligible)
+    codes = np.r_[value_levels(analysed).set_categories(whole.categories).codes, whole.codes].astype(np.int64)
+    return Coded((*whole.categories, MISSING), np.where(codes < 0, len(whole.categories), codes))
+
+
+def families_of(variables: dict[str, Coded], cohort: Cohort) -> list[set[str]]:
+    """Variables go together if they come from one column, or if one's levels are made of the other's."""
+
+    def nested(first: Coded, second: Coded) -> bool:
+        shape = (len(first.labels), len(second.labels))
+        cells = np.bincount(first.codes * shape[1] + second.codes, minlength=shape[0] * shape[1]).reshape(shape) > 0
+        return min(shape) > 2 and min(cells.sum(axis=0).max(), cells.sum(axis=1).max()) == 1
+
+    sources = {name: cohort.study.variable(name).source for name in variables}
+    families = [{name} for name in variables]
+    for one, other in combinations(variables, 2):
+        if sources[one] == sources[other] or nested(variables[one], variables[other]):
+            joined = [family for family in families if family & {one, other}]
+            families = [family for family in families if family not in joined] + [set.union(*joined)]
+    return families
+
+
+def known_levels(family: dict[str, Coded], cohort: Cohort, totals: Mask, min_cell: int) -> dict[str, Mask]:
+    """By level and moment. The ledger is of the cells that cross the family's variables, which levels are sums of."""
+    cell = np.zeros(len(cohort.analysed) + len(cohort.eligible), np.int64)
+    for variable in family.values():
+        cell, found = pd.factorize(cell * len(variable.labels) + variable.codes, sort=True)
+    parts = np.split(cell, [0, len(cohort.analysed)])
+    counts = np.column_stack([np.bincount(part, minlength=len(found)) for part in parts])
+    wanted = np.broadcast_to(totals, counts.shape)
+    (ledger,) = disclose([Ledger.opened(counts, totals, min_cell)], MOMENTS.values(), wanted)
+    known = {}
+    for name, variable in family.items():
+        members = np.zeros((len(variable.labels), len(found)), int)
+        members[variable.codes, cell] = 1
+        unknown = members @ ~ledger.known
+        known[name] = totals & ((unknown == 0) | (unknown == unknown.sum(axis=0)))
+    return known
