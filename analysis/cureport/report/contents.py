@@ -5,7 +5,6 @@ from typing import Any
 from cureport.report.document import Document
 from cureport.report.manuscript import Markdown, read_text
 from cureport.report.markup import commonmark, demoted
-from cureport.report.numbers import fixed
 from cureport.report.parts import areas, curves, estimates, models, patients, quantities, summary
 from cureport.report.parts.overview import Overview
 from cureport.report.project import Front
@@ -60,7 +59,7 @@ def shared(document: Document, strata: list[Stratum]) -> dict[str, Any]:
         "data": {
             "format": document.format,
             "source": study.data.source,
-            "files": [(each.name, fixed(each.size), each.sha256) for each in document.sources],
+            "files": [(each.name, each.sha256) for each in document.sources],
             "time_unit": document.time_unit,
             "time_is": document.time_is,
             "event": strata[0].event,
