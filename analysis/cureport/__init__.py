@@ -1,0 +1,22 @@
+"""Cure models for cancer registries, from a data file to a publishable report. docs/python.md describes this API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from cureport.errors import InputError
+
+if TYPE_CHECKING:
+    from cureport.notebook import Fit, fit
+    from cureport.pipeline import Build, build, check
+
+__all__ = ["Build", "Fit", "InputError", "build", "check", "fit"]
+__version__ = "0.1.0"
+
+# Loaded on first use, so that `cureport --help` answers at once.
+HOMES = {"Build": "pipeline", "build": "pipeline", "check": "pipeline", "Fit": "notebook", "fit": "notebook"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in HOMES:
+        raise AttributeError(f"module 'cureport' has no attribute {name!r}")
+    return getattr(import_module(f"cureport.{HOMES[name]}"), name)

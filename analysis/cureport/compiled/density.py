@@ -58,10 +58,12 @@ def c_functions(inputs: Inputs, coordinates: Coordinates) -> list[Any]:
     if not FUNCTIONS:
         overload(graph_gradient)(lambda position, table: built(gradient=True))
         overload(graph_values)(lambda position, table: built(gradient=False))
-        FUNCTIONS.extend([
-            load(log_density_entry, int64(uint64, DOUBLES, DOUBLES, DOUBLES, TABLE)),
-            load(values_entry, int64(uint64, uint64, DOUBLES, DOUBLES, TABLE)),
-        ])
+        FUNCTIONS.extend(
+            [
+                load(log_density_entry, int64(uint64, DOUBLES, DOUBLES, DOUBLES, TABLE)),
+                load(values_entry, int64(uint64, uint64, DOUBLES, DOUBLES, TABLE)),
+            ]
+        )
     return FUNCTIONS
 
 

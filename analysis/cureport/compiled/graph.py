@@ -61,4 +61,6 @@ def numba_function(example_inputs: Inputs, example_coordinates: Coordinates, gra
 @numba.extending.intrinsic
 def pointer(_: Any, address: Any) -> Any:
     voidptr = numba.types.voidptr
-    return voidptr(address), lambda context, builder, _, args: builder.inttoptr(args[0], context.get_value_type(voidptr))
+    return voidptr(address), lambda context, builder, _, args: builder.inttoptr(
+        args[0], context.get_value_type(voidptr)
+    )

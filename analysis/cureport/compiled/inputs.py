@@ -10,7 +10,7 @@ from cureport.models.halves import Half
 from cureport.models.latencies import Values
 from cureport.models.priors import uniform_sd_mixture
 from cureport.models.rows import Floats, Integers, Rows
-from cureport.models.scales import AreaScales, Units, area_scales_of, units_of
+from cureport.models.scales import AreaScales, Units, area_scales_of, prior_units_of
 
 
 class Evidence(NamedTuple):
@@ -102,12 +102,9 @@ def inputs_of(half: Half) -> Inputs:
 
 
 def coefficient_priors(half: Half) -> CoefficientPriors:
-    units = units_of(half)
-    reported = np.array([prior.as_reported for prior in half.priors])
-    matrix = np.where(reported, units.matrix, np.eye(*units.matrix.shape))
     kinds, scale = np.array([prior.kind for prior in half.priors]), np.array([prior.scale for prior in half.priors])
     normal, logistic, mixed = (np.flatnonzero(kinds == kind) for kind in ("normal", "logistic", "uniform-sd"))
-    stated = Units(matrix, units.offset * reported, units.shape_picker, units.per_shape * reported)
+    stated = prior_units_of(half)
     return CoefficientPriors(stated, normal, scale[normal], logistic, scale[logistic], mixed, *uniform_sd_mixture())
 
 

@@ -73,7 +73,9 @@ def kernel(likelihood: Likelihood) -> Any:
     path = code_folder() / f"{name}.py"  # Numba caches only what has a source file
     with FileLock(path.with_suffix(".lock")), stored():
         if not path.exists():
-            loops = [loop(likelihood, task, varies) for task in (CENSORED, EVENT, SURVIVING) for varies in (False, True)]
+            loops = [
+                loop(likelihood, task, varies) for task in (CENSORED, EVENT, SURVIVING) for varies in (False, True)
+            ]
             draft = path.with_suffix(".draft")
             draft.write_text(HEADER + indent("".join(loops), " " * 4), encoding="utf-8")
             draft.replace(path)

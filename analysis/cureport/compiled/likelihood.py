@@ -170,14 +170,14 @@ def pointwise(
     runs: Integers,
     log_entry: float,
 ) -> Floats:
-    """One patient's log-likelihood, (draws, rows), for one block. Parameters and effects have an axis of draws."""
+    """One patient's log-likelihood, (rows, draws), for one block. Parameters and effects have an axis of draws."""
     rows = table[WEIGHT, block[0] : block[1]]
-    result, work = np.empty((len(parameters), len(rows))), np.empty((WORK_ROWS, WORK_WIDTH))
+    result, work = np.empty((len(rows), len(parameters))), np.empty((WORK_ROWS, WORK_WIDTH))
     for draw in range(len(parameters)):
         predict(layout, parameters[draw], effects[draw], table, block, runs, work)
         run_kernel(kernel, block[2], layout, parameters[draw], rows, table.shape[1], work, log_entry)
         for i in range(len(rows)):
-            result[draw, i] = work[VALUE, i] / rows[i]
+            result[i, draw] = work[VALUE, i] / rows[i]
     return result
 
 

@@ -12,8 +12,7 @@ from scipy.special import ndtr
 from cureport.compiled.density import Density
 from cureport.compiled.inputs import Coordinates, Evidence, Inputs, Skew, hinge, inputs_of, leaves
 from cureport.compiled.likelihood import in_basis, pointwise
-from cureport.models.contributions import LOG_ZERO, Survival
-from cureport.models.families import FAMILIES
+from cureport.models.contributions import LOG_ZERO
 from cureport.models.halves import Half
 from cureport.models.rows import COVARIATES, LOG_END, LOG_TIME, WEIGHT, Floats, merge
 
@@ -157,15 +156,15 @@ def anchor_of(half: Half, evidence: Evidence) -> Evidence:
 
 def tied(half: Half, at: Coordinates) -> Coordinates:
     """Straightens the ridge along which cure and latency trade off while the expected number of events stays put."""
-    if not isinstance(half.likelihood, Survival) or half.layout.cure_at < 0:
+    if half.layout.cure_at < 0:
         return at
     places = {"survival": 0, "cure": half.layout.cure_at, "extra": half.layout.extra_at}
-    place = places[FAMILIES[half.likelihood.family].level]
+    place = places[half.family.level]
     kernel, layout, (table, blocks, runs), *_ = at.anchor
     # Weighted to add up to 1 at the centre, where the shear then vanishes.
-    hazards = -pointwise(kernel[0], layout, at.centre[None], np.empty((1, 0, 0)), table, blocks[0], runs, LOG_ZERO)[0]
+    hazards = -pointwise(kernel[0], layout, at.centre[None], np.empty((1, 0, 0)), table, blocks[0], runs, LOG_ZERO)
     table = table.copy()
-    table[WEIGHT] /= ANCHORS * np.maximum(hazards, 1e-8)
+    table[WEIGHT] /= ANCHORS * np.maximum(hazards[:, 0], 1e-8)
     anchor = at.anchor._replace(rows=at.anchor.rows._replace(table=table))
     value, gradient, _ = in_basis(at.centre, np.empty((0, 0)), *leaves(anchor))
     slope = gradient[place] / value[0]
@@ -195,10 +194,12 @@ def around_effects(half: Half, inputs: Inputs, at: Coordinates, values: Floats) 
         return in_basis(parameters + step, effects.reshape(len(half.effects), -1), *leaves(inputs.evidence))[2].ravel()
 
     coupling = curvature(slopes, tiny * np.eye(half.size)).T / tiny
-    information = np.concatenate([
-        inputs.evidence.basis**2 @ by_area if effect.spatial else by_area
-        for effect, by_area in zip(half.effects, area_information(half, inputs, coupling), strict=True)
-    ])
+    information = np.concatenate(
+        [
+            inputs.evidence.basis**2 @ by_area if effect.spatial else by_area
+            for effect, by_area in zip(half.effects, area_information(half, inputs, coupling), strict=True)
+        ]
+    )
     pull = slopes(np.zeros(half.size)) + information * effects
     return at._replace(information=information, pull=pull, coupling=coupling)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import nutpie
+import pyarrow
 from numpy.typing import NDArray
 from nutpie.compile_pymc import CompiledPyMCModel
 
@@ -62,8 +63,6 @@ def sample(density: Density, settings: Sampler, seed: int, cores: int) -> Chains
         raise
 
     def column(chains: Any, name: str) -> Any:
-        import pyarrow
-
         return [pyarrow.array(chain.column(name)) for chain in chains]
 
     values = np.array([chain.flatten().to_numpy().reshape(-1, *shape) for chain in column(draws, "values")])

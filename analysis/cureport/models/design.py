@@ -79,7 +79,9 @@ def coding_of(factor: Factor, frame: pd.DataFrame) -> Coding:
         raise InputError(f'The spline of "{name}" must have from 2 to 10 columns, as in spline({name}, 3).')
     knots = np.quantile(values, np.linspace(0.05, 0.95, factor.spline_columns + 1))
     if len(np.unique(knots)) < len(knots):
-        raise InputError(f'"{name}" has too few distinct values for its spline. Ask for fewer columns, or drop spline().')
+        raise InputError(
+            f'"{name}" has too few distinct values for its spline. Ask for fewer columns, or drop spline().'
+        )
     return Coding(name, knots=tuple(map(float, knots)))
 
 

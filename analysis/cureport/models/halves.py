@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -11,9 +12,10 @@ from cureport.errors import InputError, suggestion
 from cureport.geography.atlas import Atlas
 from cureport.models.areas import Neighbours
 from cureport.models.contributions import LOG_FOREVER, LOG_ZERO, Censoring, Likelihood, Survival
+from cureport.models.curve import Curve
 from cureport.models.design import Design, Term, design_of
-from cureport.models.families import FAMILIES
-from cureport.models.latencies import LATENCIES, Values
+from cureport.models.families import FAMILIES, Family
+from cureport.models.latencies import LATENCIES, Latency, Values
 from cureport.models.priors import PRIOR_SETS, AreaPrior, Prior
 from cureport.models.rows import Floats, Layout, Merged, merge
 from cureport.study.schema import AreaEffect, Model, Part, Priors
@@ -50,6 +52,28 @@ class Half:
     @property
     def size(self) -> int:
         return len(self.terms) + sum(1 + effect.spatial for effect in self.effects)
+
+    def to_own_time_unit(self) -> Floats:
+        """What each row's log-likelihood gains when time goes back to the data's unit: only densities have one."""
+        exact = isinstance(self.likelihood, Survival) and not self.likelihood.completed
+        return -self.log_time_scale * exact * self.data.event.astype(float)
+
+    def curve(self, parameters: Floats, columns: Floats, effects: Floats | None = None) -> Curve:
+        """Survival on the sampler's time scale. `effects` is (..., parts, rows): those of each row's area."""
+        survival, cure, shape, extra = self.layout.predictors(parameters, columns)
+        if effects is not None and self.layout.first_effects >= 0:
+            survival = survival + effects[..., self.layout.first_effects, :]
+        if effects is not None and self.layout.cure_effects >= 0:
+            cure = cure + effects[..., self.layout.cure_effects, :]
+        return Curve(self.family, self.latency, survival, cure, shape, extra)
+
+    @property
+    def family(self) -> Family:
+        return FAMILIES[cast(Survival, self.likelihood).family]
+
+    @property
+    def latency(self) -> Latency:
+        return LATENCIES[cast(Survival, self.likelihood).latency]
 
 
 def scaled_log_time(time: Values, log_time_scale: float) -> Floats:
@@ -146,7 +170,9 @@ def parameters_of(likelihood: Likelihood, designs: dict[str, Design], priors: Pr
         parameters |= dict.fromkeys(design.terms, chosen.coefficient)
     if isinstance(likelihood, Survival):
         if (latency := LATENCIES[likelihood.latency]).has_shape:
-            parameters[Term("survival", "shape")] = chosen.log_shape if latency.proportional_hazards else chosen.log_spread
+            parameters[Term("survival", "shape")] = (
+                chosen.log_shape if latency.proportional_hazards else chosen.log_spread
+            )
         if extra := FAMILIES[likelihood.family].extra:
             parameters[Term("cure", extra)] = chosen.log_extra
     return {told_apart(term, parameters): prior for term, prior in parameters.items()}
@@ -154,7 +180,12 @@ def parameters_of(likelihood: Likelihood, designs: dict[str, Design], priors: Pr
 
 def told_apart(term: Term, terms: Iterable[Term]) -> Term:
     """A covariate may be called `size`, say, as the binomial's own parameter is."""
-    own = {"fraction", "sd_iid", "sd_spatial", *(other.term for other in terms if other.part == term.part and not other.variable)}
+    own = {
+        "fraction",
+        "sd_iid",
+        "sd_spatial",
+        *(other.term for other in terms if other.part == term.part and not other.variable),
+    }
     return replace(term, term=f"{term.term} (covariate)") if term.variable and term.term in own else term
 
 

@@ -64,3 +64,17 @@ class Layout(NamedTuple):
     extra_at: int
     first_effects: int  # which row of the area effects
     cure_effects: int
+
+    def predictors(self, parameters: Floats, columns: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        """The two linear predictors without area effects, then the shape and the extra parameter, in NumPy.
+
+        `parameters` may have leading axes. `columns` is (columns, rows), and the rows become the last axis.
+        """
+
+        def linear(at: int, own: Floats) -> Floats:
+            intercept = parameters[..., at, None] * (at >= 0)
+            return intercept + parameters[..., at + 1 : at + 1 + len(own)] @ own if len(own) else intercept
+
+        first, second = np.split(columns, [self.first_columns])
+        shape, extra = (np.exp(parameters[..., at, None] * (at >= 0)) for at in (self.shape_at, self.extra_at))
+        return linear(0, first), linear(self.cure_at, second), shape, extra

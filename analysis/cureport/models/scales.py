@@ -7,9 +7,8 @@ import numpy as np
 from cureport.models.areas import spectrum
 from cureport.models.contributions import Survival
 from cureport.models.design import Term
-from cureport.models.families import FAMILIES
 from cureport.models.halves import Half
-from cureport.models.latencies import LATENCIES, Values
+from cureport.models.latencies import Values
 from cureport.models.rows import Floats, Integers
 
 
@@ -34,12 +33,19 @@ def units_of(half: Half) -> Units:
         matrix[columns, columns] = 1 / design.scale
         matrix[columns, at] = -design.centre / design.scale
     if isinstance(half.likelihood, Survival):
-        if LATENCIES[half.likelihood.latency].proportional_hazards:
+        if half.latency.proportional_hazards:
             per_shape[0] = -half.log_time_scale
             picker[half.layout.shape_at, 0] = half.layout.shape_at >= 0
         else:
             offset[0] = half.log_time_scale
     return Units(matrix, offset, picker, per_shape)
+
+
+def prior_units_of(half: Half) -> Units:
+    """To the scale on which each term's prior is stated."""
+    units, chosen = units_of(half), np.array([prior.as_reported for prior in half.priors])
+    matrix = np.where(chosen, units.matrix, np.eye(*units.matrix.shape))
+    return Units(matrix, units.offset * chosen, units.shape_picker, units.per_shape * chosen)
 
 
 class AreaScales(NamedTuple):
@@ -79,7 +85,7 @@ def area_scales_of(half: Half) -> tuple[AreaScales, Floats]:
 
 def has_constant_fraction(half: Half) -> bool:
     constant = half.layout.cure_columns == 0 and half.layout.cure_effects < 0
-    return constant and isinstance(half.likelihood, Survival) and FAMILIES[half.likelihood.family].predicts_cure
+    return constant and isinstance(half.likelihood, Survival) and half.family.predicts_cure
 
 
 def reported(half: Half, parameters: Values, xp: Any = np) -> dict[Term, Values]:

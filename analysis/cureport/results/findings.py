@@ -11,16 +11,18 @@ estimates    model, part, term, variable, level, SUMMARY, ratio, ratio_lower, ra
 sensitivity  model, priors, part, term, variable, level, SUMMARY, converged; `fraction` is the cohort's mean
 cure         model, variable, level, SUMMARY, verdict
 areas        model, part, area, name, mean, sd, lower, upper, exceedance
-quantities   model, variable, level, quantity, time, SUMMARY, extrapolated, remark; a quantity is `survival`,
+quantities   model, variable, level, quantity, time, SUMMARY, centre, extrapolated, remark; a quantity is `survival`,
              `cure_given_survival`, `restricted_mean` (each at `time`), `median`, `median_uncured` or `time_to_cure`
 changes      model, variable, level, reference, quantity, time, SUMMARY; the difference from the reference level in
              `survival` or `cure_fraction`
 curves       model, variable, level, curve, time, mean, lower, upper; a curve is `survival`, `survival_uncured`,
-             `cure_given_survival`, `all_cause` (survival with background deaths), `replicated` (Kaplan-Meier curves of
+             `cure_given_survival`, `all_cause` (with background deaths, and given survival to entry), `replicated` (Kaplan-Meier curves of
              cohorts drawn from the posterior) or `prior`
-follow_up    family, latency, aic, cure_fraction, receus_ratio, maller_zhou_p, adjusted_cure_fraction
+follow_up    family, latency, aic, cure_fraction, receus_ratio, maller_zhou_p; and with covariates: adjusted_aic,
+             adjusted_cure_fraction, adjusted_receus_ratio
 
-Only the featured model has `quantities`, `changes`, and curves other than overall `survival`.
+A table with no rows is left out. Groups in `curves` are their own patients; elsewhere they are standardised over the
+cohort. Only the featured model has `quantities`, `changes`, and curves other than overall `survival`.
 """
 
 from dataclasses import dataclass, field

@@ -1,0 +1,160 @@
+"""The command line: each command parses, calls one function and prints. Heavy modules load only when they are used."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import cureport
+from cureport.errors import InputError
+
+if TYPE_CHECKING:
+    from cureport.progress import Progress
+
+WRONG_INPUT, FIT_FAILED, DIFFERENT, INTERRUPTED = 2, 3, 4, 130
+PATH = click.Path(path_type=Path)
+
+
+class Commands(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        # Work is shared out by whole fits, and idle BLAS threads would only slow the start.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        try:
+            return super().invoke(context)
+        except InputError as error:
+            click.echo(f"Error: {error}", err=True)
+            sys.exit(WRONG_INPUT)
+        except KeyboardInterrupt:
+            click.echo("\nStopped. Finished fits are kept, and the last outputs are untouched.", err=True)
+            sys.exit(INTERRUPTED)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(cureport.__version__, prog_name="cureport")
+def main() -> None:
+    """Turn a cancer registry's file into a publishable report on who is cured, and where."""
+
+
+def terminal() -> "Progress":
+    from cureport.terminal import Terminal
+
+    return Terminal()
+
+
+study_argument = click.argument("study", required=False)
+data_option = click.option(
+    "--data", multiple=True, type=PATH, metavar="FILE", help="A data file, in place of the study's. May be repeated."
+)
+seed_option = click.option(
+    "--seed", type=click.IntRange(0), metavar="N", help="The random seed, in place of the study's."
+)
+jobs_option = click.option(
+    "--jobs", type=click.IntRange(1), metavar="N", help="Processes to use. [default: one a core, up to 8]"
+)
+
+
+def run_options(out: str) -> Callable[[Any], Any]:
+    options = (
+        click.option("--out", type=PATH, default=out, show_default=True, metavar="DIR", help="The output folder."),
+        click.option(
+            "--to",
+            default="html,pdf",
+            show_default=True,
+            metavar="FORMATS",
+            help="Of html, pdf and docx; or none, for tables only.",
+        ),
+        seed_option,
+        jobs_option,
+        click.option("--scheduler", metavar="ADDRESS", help="Run the fits on this Dask cluster."),
+        click.option(
+            "--no-cache",
+            "cache",
+            flag_value=False,
+            default=True,
+            help="Refit everything. Compiled code is still reused.",
+        ),
+    )
+
+    def decorate(command: Any) -> Any:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def finish(folder: Path, problems: Sequence[str]) -> None:
+    written = [str(path) for path in sorted(folder.glob("report.*"))]
+    click.echo(
+        f"Wrote {', '.join(written)}, with tables in {folder / 'tables'}." if written else f"Wrote {folder / 'tables'}."
+    )
+    for problem in problems:
+        click.echo(problem, err=True)
+    sys.exit(FIT_FAILED if problems else 0)
+
+
+@main.command()
+@study_argument
+@data_option
+@run_options(out="output")
+def build(study: str | None, **options: Any) -> None:
+    """Select, fit and report.
+
+    STUDY is a study file, or a bundled study: prostate (the default), breast or annual.
+
+    \b
+    cureport build                        a synthetic registry
+    cureport build --data MALEGEN.TXT     the same study on your own SEER file
+    cureport build study.toml --to docx
+    """
+    built = cureport.build(study, **options, progress=terminal())
+    finish(built.folder, built.problems)
+
+
+@main.command()
+@study_argument
+@data_option
+@click.option("--out", type=PATH, metavar="DIR", help="Also write the flow and Table 1, protected, as CSV files.")
+def check(study: str | None, **options: Any) -> None:
+    """Show how the data are read and selected, without fitting.
+
+    \b
+    cureport check study.toml
+    """
+    from cureport.terminal import show_check
+
+    show_check(cureport.check(study, **options, progress=terminal()))
+
+
+@main.command()
+@click.argument("data", type=PATH)
+@click.option("--output", type=PATH, default="study.toml", show_default=True, metavar="FILE", help="The file to write.")
+def init(data: Path, output: Path) -> None:
+    """Write a commented study file from a data file's columns.
+
+    \b
+    cureport init cases.xlsx
+    """
+    from cureport.starter import write_study
+
+    if to_fill_in := write_study(data, output):
+        click.echo("\n  ".join([f"Wrote {output}. Before you build, fill in:", *to_fill_in]))
+    else:
+        click.echo(f"Wrote {output}. Next: cureport check {output}")
+
+
+@main.command()
+def doctor() -> None:
+    """Say what is installed, fetch Quarto if need be, and render a line."""
+    from cureport.output import software
+    from cureport.places import cache_folder
+    from cureport.report.project import doctor
+
+    for name, version in software().items():
+        click.echo(f"{name} {version}")
+    click.echo(f"Cache: {cache_folder('fits').parent}")
+    quarto = doctor()
+    click.echo(f"Quarto {quarto.version}, at {quarto.path}, renders HTML, PDF and Word.")

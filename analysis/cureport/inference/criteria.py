@@ -1,0 +1,64 @@
+"""DIC and PSIS-LOO of one half, from the same kernel that it was sampled with."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit
+
+from cureport.compiled.kernels import kernel
+from cureport.compiled.likelihood import pointwise
+from cureport.compiled.psis import leave_one_out
+from cureport.inference.fitting import Posterior
+from cureport.models.contributions import Survival
+from cureport.models.halves import Half
+from cureport.models.rows import WEIGHT, Floats
+from cureport.models.scales import has_constant_fraction
+
+
+@dataclass(frozen=True)
+class Criteria:
+    mean_deviance: float
+    pd: float
+    elpd: Floats  # for each patient: compared between models, and never stored. Empty for a censoring half
+    p_loo: float
+    pareto_k_high: int
+
+    @property
+    def dic(self) -> float:
+        return self.mean_deviance + self.pd
+
+
+def posterior_means(half: Half, parameters: Floats) -> Floats:
+    """The shape and a constant cure fraction are averaged as they are reported, and the rest as they are sampled."""
+    means = parameters.mean(axis=0)
+    if (at := half.layout.shape_at) >= 0:
+        means[at] = np.log(np.exp(parameters[:, at]).mean())
+    if has_constant_fraction(half):
+        means[half.layout.cure_at] = logit(expit(parameters[:, half.layout.cure_at]).mean())
+    return means
+
+
+def criteria_of(half: Half, posterior: Posterior) -> Criteria:
+    table, blocks, runs = half.data.rows()
+    address, layout = kernel(half.likelihood).address, np.array(half.layout, np.int64)
+    parameters, effects = posterior.flat()
+    centre = posterior_means(half, parameters)[None], effects.mean(axis=0, keepdims=True)
+    survival = isinstance(half.likelihood, Survival)
+
+    mean, at_centre, elpd, in_sample, pareto_k = np.zeros((5, table.shape[1]))
+    for block in blocks:
+        rows = slice(block[0], block[1])
+        at_centre[rows] = pointwise(address, layout, *centre, table, block, runs, half.log_entry)[:, 0]
+        values = pointwise(address, layout, parameters, effects, table, block, runs, half.log_entry)
+        mean[rows] = values.mean(axis=1)
+        if survival:
+            elpd[rows], in_sample[rows], pareto_k[rows] = leave_one_out(values)
+
+    weight, in_own_unit = table[WEIGHT], half.to_own_time_unit()
+    return Criteria(
+        mean_deviance=-2 * float(weight @ (mean + in_own_unit)),
+        pd=2 * float(weight @ (at_centre - mean)),
+        elpd=(elpd + in_own_unit)[half.data.row_of_patient] if survival else np.empty(0),
+        p_loo=float(weight @ (in_sample - elpd)),
+        pareto_k_high=int(weight @ (pareto_k > min(1 - 1 / np.log10(len(parameters)), 0.7))),
+    )

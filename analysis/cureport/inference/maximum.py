@@ -1,0 +1,62 @@
+"""Maximum likelihood, for screening whether follow-up can show cure. Area effects play no part in it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+
+from cureport.compiled.kernels import interpreted
+from cureport.models.halves import Half
+from cureport.models.rows import BACKGROUND, COVARIATES, LOG_END, LOG_TIME, WEIGHT, Floats
+
+BOUND = 15.0  # on the sampler's scale, this is as good as infinite
+
+
+@dataclass(frozen=True)
+class Maximum:
+    parameters: Floats
+    log_likelihood: float
+
+    @property
+    def aic(self) -> float:
+        return 2 * len(self.parameters) - 2 * self.log_likelihood
+
+
+def log_likelihood(half: Half, parameters: Floats) -> tuple[float, Floats]:
+    """Its value in the data's own time unit, and its gradient."""
+    layout, data = half.layout, half.data
+    value, gradient = float(data.table[WEIGHT] @ half.to_own_time_unit()), np.zeros(len(parameters))
+    tables = np.split(data.table, [np.searchsorted(data.event, True)], axis=1)
+    for formula, table in zip((half.likelihood.censored, half.likelihood.event), tables, strict=True):
+        survival, cure, shape, extra = layout.predictors(parameters, table[COVARIATES:])
+        times = table[LOG_TIME], table[LOG_END], table[BACKGROUND], half.log_entry
+        outputs = interpreted(formula)(survival, cure, shape, extra, *times)
+        each, by_survival, by_cure, by_shape, by_extra = (output * table[WEIGHT] for output in outputs)
+        value += each.sum()
+        first, second = np.split(table[COVARIATES:], [layout.first_columns])
+        for at, slopes in (
+            (0, np.r_[by_survival.sum(), first @ by_survival]),
+            (layout.cure_at, np.r_[by_cure.sum(), second @ by_cure]),
+            (layout.shape_at, np.r_[shape * by_shape.sum()]),
+            (layout.extra_at, np.r_[extra * by_extra.sum()]),
+        ):
+            if at >= 0:
+                gradient[at : at + len(slopes)] += slopes
+    return value, gradient
+
+
+def maximum(half: Half, starts: Iterable[Floats]) -> Maximum:
+    """The best of the peaks reached from each start."""
+    events = half.data.table[WEIGHT] @ half.data.event
+
+    def depth(parameters: Floats) -> tuple[float, Floats]:
+        with np.errstate(all="ignore"):
+            value, gradient = log_likelihood(half, parameters)
+        usable = np.isfinite(value) and np.isfinite(gradient).all()
+        return (-value / events, -gradient / events) if usable else (1e6, np.zeros(half.size))
+
+    bounds, options = [(-BOUND, BOUND)] * half.size, {"ftol": 1e-11, "gtol": 1e-6, "maxiter": 300, "maxcor": 30}
+    peaks = [minimize(depth, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options) for start in starts]
+    best = min(peaks, key=lambda peak: peak.fun)
+    return Maximum(best.x, -best.fun * events)

@@ -1,0 +1,169 @@
+"""Runs tasks here, in local processes or on a Dask cluster, with the same results."""
+
+import os
+import signal
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from concurrent.futures import BrokenExecutor, as_completed
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
+
+from threadpoolctl import threadpool_limits
+
+from cureport.errors import InputError
+
+CONNECT_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Stands in for the result of a task that raised, so that it costs no other task its own."""
+
+    error: BaseException
+
+    def __str__(self) -> str:
+        return f"{type(self.error).__name__}: {self.error}"
+
+
+def attempt(task: Callable[[], Any]) -> Any:
+    # One thread, since the last digits of a matrix product depend on how it is shared out.
+    with threadpool_limits(1):
+        try:
+            return task()
+        except Exception as error:
+            return Failure(error)
+
+
+def ignore_interrupts() -> None:
+    """Ctrl-C reaches every process. The parent alone answers it, and stops its workers."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+class Workers:
+    """A context manager. Processes start only once there is more than one task to share among them."""
+
+    def __init__(self, jobs: int | None = None, scheduler: str | None = None) -> None:
+        import loky
+
+        if jobs is not None and jobs < 1:
+            raise InputError(f"The number of jobs is {jobs}. It must be 1 or more.")
+        self.jobs: int = jobs or min(loky.cpu_count(), 8)
+        self.pool: Any = None
+        self.client = connect(scheduler) if scheduler else None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        self.stop_pool()
+        if self.client:
+            self.client.close()
+
+    def stop_pool(self) -> None:
+        if self.pool:
+            self.pool.shutdown(kill_workers=True)
+            self.pool = None
+
+    def local_pool(self) -> Any:
+        import loky
+
+        threads = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+        self.pool = self.pool or loky.ProcessPoolExecutor(self.jobs, initializer=ignore_interrupts, env=threads)
+        return self.pool
+
+    def run[Key: Hashable](
+        self, tasks: Mapping[Key, Callable[[], Any]], here: bool = False
+    ) -> Iterator[tuple[Key, Any]]:
+        """Each task's result or Failure, as it finishes. `here` says that the tasks are too light to share out."""
+        if self.client:
+            yield from self.run_on_cluster(tasks)
+        elif here or self.jobs == 1:
+            yield from ((key, attempt(task)) for key, task in tasks.items())
+        elif tasks:
+            yield from self.run_in_pool(tasks)
+
+    def run_in_pool[Key: Hashable](self, tasks: Mapping[Key, Callable[[], Any]]) -> Iterator[tuple[Key, Any]]:
+        pool = self.local_pool()
+        futures = {pool.submit(attempt, task): key for key, task in tasks.items()}
+        lost = {}
+        for future in as_completed(futures):
+            key = futures.pop(future)
+            try:
+                yield key, future.result()
+            except BrokenExecutor as error:
+                lost[key] = error
+        if lost:
+            self.stop_pool()
+        # A process that dies takes every unfinished task with it, so each gets one more try, alone.
+        for key, error in lost.items():
+            yield from self.run_in_pool({key: tasks[key]}) if len(tasks) > 1 else [(key, Failure(error))]
+
+    def run_on_cluster[Key: Hashable](self, tasks: Mapping[Key, Callable[[], Any]]) -> Iterator[tuple[Key, Any]]:
+        import distributed
+
+        client: Any = self.client
+        futures = {client.submit(attempt, task, pure=False): key for key, task in tasks.items()}
+        for future in distributed.as_completed(futures):
+            key = futures.pop(future)
+            try:
+                result = future.result()
+            except distributed.KilledWorker as error:
+                result = Failure(error)
+            except (distributed.CancelledError, OSError) as error:
+                raise InputError(
+                    "The connection to the Dask scheduler was lost. Finished fits are kept: restart it and run again."
+                ) from error
+            yield key, result
+
+    def map(self, function: Callable[..., Any], *iterables: Iterable[Any]) -> list[Any]:
+        """As the built-in, in local processes. It raises the first failure."""
+        tasks = {index: partial(function, *arguments) for index, arguments in enumerate(zip(*iterables, strict=True))}
+        alone = self.jobs == 1 or len(tasks) < 2
+        results = {index: attempt(task) for index, task in tasks.items()} if alone else dict(self.run_in_pool(tasks))
+        return [raised(results[index]) for index in tasks]
+
+
+def raised(result: Any) -> Any:
+    if isinstance(result, Failure):
+        raise result.error
+    return result
+
+
+def connect(scheduler: str) -> Any:
+    try:
+        import distributed
+    except ImportError:
+        raise InputError('--scheduler needs Dask. Install cureport with its extra: pip install ".[cluster]"') from None
+    try:
+        client = distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {scheduler} ({error}). Start one with `dask scheduler`, "
+            "and give the address that it prints."
+        ) from None
+    try:
+        check_workers(client, scheduler)
+    except BaseException:
+        client.close()
+        raise
+    return client
+
+
+def check_workers(client: Any, scheduler: str) -> None:
+    from cureport.inference.cache import software_digest
+
+    try:
+        client.wait_for_workers(1, timeout=float(os.environ.get("CUREPORT_WAIT_FOR_WORKERS", 30)))
+    except TimeoutError:
+        raise InputError(
+            f"The Dask scheduler at {scheduler} has no workers. Start some with `dask worker {scheduler}`."
+        ) from None
+    try:
+        same = set(client.run(software_digest).values()) == {software_digest()}
+    except ImportError:
+        same = False
+    if not same:
+        raise InputError(
+            f"The workers at {scheduler} do not have this version of cureport and of its libraries, so their results "
+            "could differ. Install the same versions on every worker."
+        )

@@ -1,0 +1,47 @@
+"""Draws from a half's priors, for prior predictive checks and for calibration."""
+
+import numpy as np
+from scipy.special import logit
+
+from cureport.models.areas import spectrum
+from cureport.models.halves import Half
+from cureport.models.priors import LARGEST_SD, SMALLEST_SD, AreaPrior, Prior
+from cureport.models.rows import Floats
+from cureport.models.scales import area_scales_of, prior_units_of
+
+
+def coefficient_draws(prior: Prior, count: int, rng: np.random.Generator) -> Floats:
+    if prior.kind == "logistic":
+        return rng.logistic(0, prior.scale, count)
+    return rng.normal(0, prior.scale if prior.kind == "normal" else rng.uniform(SMALLEST_SD, LARGEST_SD, count), count)
+
+
+def sd_draws(prior: AreaPrior, count: int, rng: np.random.Generator) -> Floats:
+    return rng.uniform(0, prior.limit, count) if prior.limit < np.inf else np.abs(rng.normal(0, prior.scale, count))
+
+
+def prior_draws(half: Half, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """Parameters, (draws, parameters), on the sampler's scale; and area effects, (draws, parts, areas)."""
+    terms, units = len(half.terms), prior_units_of(half)
+    parameters = np.zeros((count, half.size))
+    parameters[:, :terms] = np.transpose([coefficient_draws(prior, count, rng) for prior in half.priors])
+    linear = parameters[:, :terms] - units.offset - units.per_shape * np.exp(parameters @ units.shape_picker)
+    parameters[:, :terms] = np.linalg.solve(units.matrix[:terms].T, linear.T).T
+
+    scales, structure = area_scales_of(half)
+    effects = rng.standard_normal((count, *structure.shape))
+    for row, effect in enumerate(half.effects):
+        total, share = sd_draws(effect.prior, count, rng), np.zeros(count)
+        if effect.kind == "bym":
+            spatial_variance = sd_draws(effect.prior, count, rng) ** 2 * scales.unit_variance[row]
+            total = np.sqrt(total**2 + spatial_variance)
+            share = spatial_variance / total**2
+        elif effect.kind == "bym2":
+            share = rng.uniform(size=count)
+        larger = np.sqrt(np.maximum(1 - share, share / scales.unit_variance[row]))
+        parameters[:, scales.total_at[row]] = -np.log(1 / total - scales.inverse_limit[row] * larger)
+        effects[:, row] *= total[:, None] * np.sqrt(1 - share[:, None] + share[:, None] * structure[row])
+        if effect.spatial:
+            parameters[:, scales.share_at[row]] = logit(share)
+            effects[:, row] = effects[:, row] @ spectrum(half.neighbours).basis
+    return parameters, effects

@@ -1,0 +1,169 @@
+"""From a DataFrame to a fit in one call. Its results stay in memory, so their counts are exact."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from cureport.cohort import Selection, columns_needed, select
+from cureport.cohort.variables import as_category
+from cureport.errors import InputError, suggestion
+from cureport.inference.cache import Cache
+from cureport.inference.workers import Workers
+from cureport.models.halves import columns_of, scaled_log_time
+from cureport.models.rows import Floats, Integers
+from cureport.pipeline import problems_of
+from cureport.progress import Progress
+from cureport.readers import cases_from_frame
+from cureport.results import as_datatree, describe
+from cureport.results.fitted.answers import milestones
+from cureport.results.fitted.brief import brief_of
+from cureport.results.fitted.quantities import quantity_draws, quantity_table
+from cureport.results.fitted.stages import fit_strata
+from cureport.study import study_from
+
+if TYPE_CHECKING:
+    import pymc as pm
+    import xarray as xr
+
+type PartLike = Sequence[str] | Mapping[str, Any]
+
+PATIENTS_AT_ONCE = 100
+
+
+class Fit:
+    """One fitted model. `tables` has the tables of a build, by name."""
+
+    def __init__(self, selection: Selection, jobs: int | None, cache: bool) -> None:
+        self._selection, self._brief = selection, brief_of(selection.cohorts[0], selection)
+        with Workers(jobs) as workers:
+            (stratum,), results = fit_strata([self._brief], workers, Cache(reuse=cache), Progress())
+        self._findings = stratum.findings(results)
+        if stratum.errors:
+            raise stratum.errors[0]
+        (self._fitted,) = stratum.fits
+        self.tables: dict[str, pd.DataFrame] = describe(selection).tables | self._findings.tables
+        self.verdict: str = self._findings.analyses["all"].verdict
+        self.converged: bool = self._fitted.converged
+        self.problems: tuple[str, ...] = tuple(problems_of(self._findings))
+
+    def __repr__(self) -> str:
+        table = self.estimates[["part", "term", "mean", "sd", "lower", "upper"]].to_string(index=False)
+        lines = [self._findings.analyses["all"].methods[0].summary, table, f"Follow-up verdict on cure: {self.verdict}"]
+        return "\n".join([*lines, *self.problems])
+
+    @property
+    def estimates(self) -> pd.DataFrame:
+        return self.tables["estimates"]
+
+    @property
+    def posterior(self) -> "xr.DataTree":
+        """The draws, as ArviZ expects them."""
+        return as_datatree(self._findings.draws[0])
+
+    @property
+    def model(self) -> "pm.Model":
+        """The PyMC model of the survival half."""
+        return self._pymc_model("survival")
+
+    @property
+    def censoring_model(self) -> "pm.Model | None":
+        return self._pymc_model("censoring") if "censoring" in self._fitted.halves else None
+
+    def _pymc_model(self, half: str) -> "pm.Model":
+        from cureport.compiled.pymc_model import model_of
+
+        return model_of(self._fitted.halves[half])
+
+    def predict(self, patients: pd.DataFrame, times: Sequence[float] | None = None) -> pd.DataFrame:
+        """Each new patient's cure fraction, survival at `times` (in the data's unit), and the other quantities.
+
+        A frame without the area's column is taken to live in an average area.
+        """
+        half = self._fitted.halves["survival"]
+        usual, horizon = milestones(self._brief)
+        asked = np.array(usual if times is None else times, float).ravel()
+        if not len(patients) or not ((asked >= 0) & np.isfinite(asked)).all():
+            raise InputError("predict needs at least one patient, and times that are numbers from 0 up.")
+        codings = {name: coding for design in half.designs.values() for name, coding in design.codings.items()}
+        as_levels = {name: as_category(patients[name]) for name in patients if name in codings and codings[name].levels}
+        columns, areas = columns_of(half.designs, patients.assign(**as_levels)), self._areas(patients)
+        tables = []
+        with threadpool_limits(1):
+            for start in range(0, len(patients), PATIENTS_AT_ONCE):
+                some = slice(start, start + PATIENTS_AT_ONCE)
+                survival_at = partial(self._survival, columns[:, some], None if areas is None else areas[some])
+                found = quantity_draws(survival_at, list(asked), horizon, np.exp(half.log_time_scale))
+                table = quantity_table(found, self._brief.sampler.chains, self._brief.follow_up_end, diagnose=False)
+                tables.append(table.set_axis(patients.index[some][table.index]))
+        return pd.concat(tables).assign(endpoint=self._brief.patients.endpoint)
+
+    def _areas(self, patients: pd.DataFrame) -> Integers | None:
+        column, atlas = self._selection.study.data.area, self._selection.atlas
+        if atlas is None or column not in patients or not self._fitted.halves["survival"].effects:
+            return None
+        given = as_category(patients[column])
+        positions = np.r_[atlas.positions(given.cat.categories), -1][given.cat.codes]
+        if (positions < 0).any():
+            area = str(given[positions < 0].iloc[0])
+            raise InputError(f'The area "{area}" is not on the model\'s map. {suggestion(area, atlas.areas)}')
+        return positions
+
+    def _survival(self, columns: Floats, areas: Integers | None, times: Floats, draws: int) -> Floats:
+        half = self._fitted.halves["survival"]
+        parameters, effects = self._fitted.assessments["survival"].posterior.thinned(draws)
+        curve = half.curve(parameters, columns, None if areas is None else effects[..., areas])
+        with np.errstate(over="ignore"):
+            survival = np.exp(curve.log_survival(scaled_log_time(times, half.log_time_scale)[:, None, None]))
+        survival[np.isinf(times)] = curve.cure_fraction()
+        return np.broadcast_to(survival, (len(times), len(parameters), columns.shape[1])).transpose(2, 0, 1)
+
+
+def fit(
+    frame: pd.DataFrame,
+    *,
+    time: str,
+    event: str,
+    time_unit: str,
+    time_is: str = "exact",
+    event_values: Sequence[Any] = (),
+    family: str = "mixture",
+    latency: str = "weibull",
+    survival: PartLike = (),
+    cure: PartLike = (),
+    censoring: PartLike | None = None,
+    area: str | None = None,
+    geography: Mapping[str, Any] | None = None,
+    background: Mapping[str, Any] | None = None,
+    endpoint: str | None = None,
+    priors: str = "default",
+    sensitivity: Sequence[str] = (),
+    groups: Sequence[str] | None = None,
+    sampler: Mapping[str, Any] | None = None,
+    seed: int = 1,
+    jobs: int | None = None,
+    cache: bool = True,
+) -> Fit:
+    """Fits one model. The arguments are the study file's keys; a part may also be just its list of covariates."""
+
+    def given(**keys: Any) -> dict[str, Any]:
+        return {key: value for key, value in keys.items() if value is not None}
+
+    parts = given(survival=survival, cure=cure, censoring=censoring)
+    parts = {name: part if isinstance(part, Mapping) else {"covariates": part} for name, part in parts.items()}
+    outcome = {"time": time, "event": event, "time_unit": time_unit, "time_is": time_is, "event_values": event_values}
+    mapping = {
+        "data": outcome | given(area=area, endpoint=endpoint),
+        "model": [{"name": "Model", "family": family, "latency": latency, **parts}],
+        "report": given(sensitivity=sensitivity, groups=groups),
+        "disclosure": {"min_cell": 0},
+        **given(geography=geography, background=background, sampler=sampler, priors=priors, seed=seed),
+    }
+    study = study_from(mapping, Path.cwd())
+    required, optional = columns_needed(study)
+    cases = cases_from_frame(frame, study.data, [*required, *(name for name in optional if name in frame)])
+    return Fit(select(study, cases), jobs, cache)

@@ -1,0 +1,184 @@
+"""The two whole jobs: study file → read → select → fit → summarise → protect → render."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from cureport import report
+from cureport.cohort import Selection, assemble
+from cureport.errors import InputError, suggestion
+from cureport.inference.cache import Cache
+from cureport.inference.workers import Workers
+from cureport.models.halves import check_model, halves_of
+from cureport.output import FORMATS, checksum, drafted, software
+from cureport.progress import Progress
+from cureport.results import Published, describe, protect, write_draws, write_tables
+from cureport.results.findings import Findings
+from cureport.results.fitted import analyse
+from cureport.study import Study, files, load_study, portable, study_from
+
+type StudyLike = Study | Mapping[str, Any] | str | Path | None
+type Paths = str | Path | Sequence[str | Path]
+
+
+@dataclass(frozen=True)
+class Build:
+    folder: Path
+    tables: dict[str, pd.DataFrame]  # as they were written: protected
+    problems: tuple[str, ...]  # fits that failed or did not converge
+
+
+@dataclass(frozen=True)
+class Check:
+    """For the analyst alone: its counts are exact."""
+
+    tables: dict[str, pd.DataFrame]
+    selection: Selection
+
+
+def resolve(study: StudyLike, data: Paths, seed: int | None) -> Study:
+    paths = [Path(path).absolute() for path in ([data] if isinstance(data, str | Path) else data)]
+    if isinstance(study, Mapping):
+        changes = {"data": {**study.get("data", {}), "path": paths}} if paths else {}
+        study = study_from({**study, **changes, **({} if seed is None else {"seed": seed})}, Path.cwd())
+    elif not isinstance(study, Study):
+        study = load_study(study, paths, seed)
+    for variant in study.variants:
+        for model in variant.model:
+            check_model(model)
+    return study
+
+
+def formats_of(to: str | Collection[str]) -> tuple[str, ...]:
+    asked = {name.strip().lower() for name in (to.split(",") if isinstance(to, str) else to)} - {"", "none"}
+    if unknown := sorted(asked - set(FORMATS)):
+        raise InputError(f'"{unknown[0]}" is not a format of report. {suggestion(unknown[0], (*FORMATS, "none"))}')
+    return tuple(name for name in FORMATS if name in asked)
+
+
+def build(
+    study: StudyLike = None,
+    *,
+    data: Paths = (),
+    out: str | Path = "output",
+    to: str | Collection[str] = ("html", "pdf"),
+    seed: int | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    cache: bool = True,
+    progress: Progress | None = None,
+) -> Build:
+    """Runs a study, and writes its tables, draws and reports into `out`.
+
+    `study` is a study file's path, a bundled study's name, or a mapping shaped like the file.
+    """
+    study, formats, progress = resolve(study, data, seed), formats_of(to), progress or Progress()
+    with drafted(Path(out), "build", progress) as draft, Workers(jobs, scheduler) as workers:
+        selection = assemble(study)
+        announce(selection, progress)
+        if formats:
+            report.check(selection.study, formats)
+        findings = analyse(selection, workers, Cache(reuse=cache), progress)
+        published = protect(describe(selection), findings)
+        write_tables(published, draft.folder / "tables")
+        write_draws(published, draft.folder / "posterior")
+        if formats:
+            progress.say(f"Rendering {' and '.join(formats)}.")
+            report.render(document_of(selection, published), draft.folder, formats, workers.map)
+        draft.manifest = record_of(selection) | {"formats": formats}
+    return Build(Path(out), published.tables, tuple(problems_of(findings)))
+
+
+def check(
+    study: StudyLike = None, *, data: Paths = (), out: str | Path | None = None, progress: Progress | None = None
+) -> Check:
+    """Reads, validates and selects, with no fitting. With `out`, it writes the protected flow and Table 1 there."""
+    selection = assemble(resolve(study, data, None))
+    if problems := list(dict.fromkeys(model_problems(selection))):
+        raise InputError("\n".join(problems))
+    description = describe(selection)
+    if out is not None:
+        with drafted(Path(out), "check", progress or Progress()) as draft:
+            published = protect(description, None)
+            wanted = {name: published.tables[name] for name in ("cohort", "demographics")}
+            write_tables(Published(wanted, (), {}, published.min_cell), draft.folder / "tables")
+            draft.manifest = record_of(selection)
+    return Check(description.tables, selection)
+
+
+def model_problems(selection: Selection) -> list[str]:
+    problems = []
+    for cohort in selection.cohorts:
+        for model in () if cohort.too_small else cohort.study.model:
+            try:
+                halves_of(model, model.priors or cohort.study.priors, cohort.patients, selection.atlas)
+            except InputError as error:
+                problems.append(f"{cohort.stratum}: {error}" if cohort.keys else str(error))
+    return problems
+
+
+def notes_of(selection: Selection) -> dict[str, tuple[str, ...]]:
+    notes = {cohort.stratum: cohort.notes for cohort in selection.cohorts}
+    return notes | {"all": (*selection.notes, *notes.get("all", ()))}
+
+
+def announce(selection: Selection, progress: Progress) -> None:
+    patients = sum(len(cohort.patients) for cohort in selection.cohorts)
+    kind = "synthetic " * selection.synthetic
+    progress.say(f"Read {selection.flow[0].remaining:,} {kind}records ({selection.format}); {patients:,} are analysed.")
+    for stratum, notes in notes_of(selection).items():
+        for note in notes:
+            progress.say(note if stratum == "all" else f"{stratum}: {note}")
+    for remark in selection.remarks:
+        progress.say(remark)
+
+
+def document_of(selection: Selection, published: Published) -> report.Document:
+    patients = selection.cohorts[0].patients
+    return report.Document(
+        study=selection.study,
+        published=published,
+        atlas=selection.atlas,
+        labels=selection.labels,
+        synthetic=selection.synthetic,
+        format=selection.format,
+        sources=selection.sources,
+        notes=notes_of(selection),
+        time_unit=patients.time_unit,
+        time_is=patients.time_is,
+        software=software(),
+    )
+
+
+def record_of(selection: Selection) -> dict[str, Any]:
+    """What the manifest says of a run. A file's size would give away its number of records, so it is left out."""
+    study = selection.study
+    others = {name: path for path, name in files(study).items() if path not in study.data.path and path.is_file()}
+    return {
+        "synthetic": selection.synthetic,
+        "min_cell": selection.min_cell,
+        "seed": study.seed,
+        "inputs": [{"name": source.name, "sha256": source.sha256} for source in selection.sources],
+        "other_inputs": [{"name": name, "sha256": checksum(path)} for name, path in others.items()],
+        "study": portable(study),
+        "software": software(),
+    }
+
+
+def problems_of(findings: Findings) -> list[str]:
+    def where(stratum: str) -> str:
+        return "" if stratum == "all" else f"{stratum}: "
+
+    problems = [
+        f"{where(stratum)}{what} failed. {why}"
+        for stratum, analysis in findings.analyses.items()
+        for what, why in analysis.failures.items()
+    ]
+    for name, under in (("fit", ""), ("sensitivity", " when refitted under {} priors")):
+        if (table := findings.tables.get(name)) is not None:
+            failed = table.loc[~table["converged"], ["stratum", "model", "priors"]].drop_duplicates().to_numpy()
+            problems += [f"{where(s)}{model} did not converge{under.format(priors)}." for s, model, priors in failed]
+    return problems

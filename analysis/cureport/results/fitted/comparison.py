@@ -1,0 +1,102 @@
+"""Table 2, and the choice of a model. All the models compared here are of the same patients and endpoint."""
+
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+
+from cureport.inference.criteria import Criteria
+from cureport.models.halves import Half
+from cureport.results.fitted.assessment import Assessment
+from cureport.study.schema import Model, Priors
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A model, with its halves by name: `survival`, and perhaps `censoring`."""
+
+    model: Model
+    priors: Priors
+    halves: dict[str, Half]
+    assessments: dict[str, Assessment]
+
+    def criteria(self, half: str = "survival") -> Criteria:
+        return cast(Criteria, self.assessments[half].criteria)
+
+    @property
+    def converged(self) -> bool:
+        return all(each.posterior.convergence.converged for each in self.assessments.values())
+
+    @property
+    def elpd(self) -> float:
+        return float(self.criteria().elpd.sum())
+
+    def shortfall(self, best: "Fitted") -> tuple[float, float]:
+        """The difference in elpd from the best model, and its standard error."""
+        difference = self.criteria().elpd - best.criteria().elpd
+        return float(difference.sum()), float(np.sqrt(len(difference) * difference.var()))
+
+    def complexity(self) -> tuple[int, float, float]:
+        """Of the survival half. Models that share one are ordered by the DIC of their censoring halves."""
+        censoring = self.criteria("censoring") if "censoring" in self.halves else None
+        return self.halves["survival"].size, -self.elpd, censoring.dic if censoring and censoring.pd > 0 else np.inf
+
+
+def best_of(fits: list[Fitted]) -> Fitted:
+    return max([fit for fit in fits if fit.converged] or fits, key=lambda fit: fit.elpd)
+
+
+def choose(fits: list[Fitted], named: str | None) -> tuple[Fitted, str]:
+    """The model to feature, and a sentence on why. It has not converged only if none has."""
+    by_name, best = {fit.model.name: fit for fit in fits}, best_of(fits)
+    if not best.converged:
+        return by_name.get(named or "", best), "No model converged, so none is chosen. One is shown for diagnosis only."
+    if named in by_name and by_name[named].converged:
+        return by_name[named], "The study names this model as the one to feature."
+    if len(fits) == 1 and not named:
+        return best, "It is the study's only model."
+    close = [fit for fit in fits if fit.converged and sum(fit.shortfall(best)) >= 0]
+    why = "It is the simplest converged model within one standard error of the best leave-one-out score."
+    return min(
+        close, key=Fitted.complexity
+    ), f"The study names {named}, which gave no converged fit. {why}" if named else why
+
+
+def fit_row(fit: Fitted, best: Fitted, featured: Fitted) -> dict[str, Any]:
+    halves = {name: fit.criteria(name) for name in fit.halves}
+    survival, convergences = halves["survival"], [each.posterior.convergence for each in fit.assessments.values()]
+    difference, difference_se = fit.shortfall(best)
+    remarks = ["Did not converge."] * (not fit.converged)
+    remarks += ["pD is negative, so DIC cannot rank this model."] * any(half.pd < 0 for half in halves.values())
+    return {
+        "model": fit.model.name,
+        "family": fit.model.family,
+        "latency": fit.model.latency,
+        "priors": fit.priors,
+        **{key: sum(getattr(half, key) for half in halves.values()) for key in ("dic", "pd", "mean_deviance")},
+        **{
+            f"{key}_{name}": getattr(halves[name], key) if name in halves else np.nan
+            for name in ("survival", "censoring")
+            for key in ("dic", "pd")
+        },
+        "elpd_loo": fit.elpd,
+        "elpd_loo_se": np.sqrt(len(survival.elpd) * survival.elpd.var()),
+        "p_loo": survival.p_loo,
+        "elpd_difference": difference,
+        "elpd_difference_se": difference_se,
+        "pareto_k_high": survival.pareto_k_high,
+        "max_r_hat": max(each.max_r_hat for each in convergences),
+        "min_ess_bulk": min(each.min_ess_bulk for each in convergences),
+        "min_ess_tail": min(each.min_ess_tail for each in convergences),
+        "divergences": sum(each.divergences for each in convergences),
+        "draws": min(each.draws for each in convergences),
+        "attempts": max(each.posterior.attempts for each in fit.assessments.values()),
+        "converged": fit.converged,
+        "chosen": fit is featured and fit.converged,
+        "remark": " ".join(remarks),
+    }
+
+
+def fit_table(fits: list[Fitted], featured: Fitted) -> pd.DataFrame:
+    return pd.DataFrame([fit_row(fit, best_of(fits), featured) for fit in fits])

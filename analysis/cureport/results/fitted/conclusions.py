@@ -1,0 +1,96 @@
+"""Gathers one stratum's fits into its findings."""
+
+import numpy as np
+import pandas as pd
+
+from cureport.models.scales import reported
+from cureport.results.findings import Analysis, Draws, Findings
+from cureport.results.fitted.assessment import Assessment
+from cureport.results.fitted.brief import Brief
+from cureport.results.fitted.comparison import Fitted, choose, fit_table
+from cureport.results.fitted.follow_up import judge
+from cureport.results.fitted.methods import methods_of
+from cureport.study.schema import Priors
+
+TERM = ["part", "term", "variable", "level"]
+
+
+def first_columns(table: pd.DataFrame, **columns: str) -> pd.DataFrame:
+    return table.assign(**columns)[[*columns, *table.columns]]
+
+
+def conclude(
+    brief: Brief,
+    fits: list[Fitted],
+    screening: pd.DataFrame,
+    answers: dict[str, pd.DataFrame],
+    refits: dict[Priors, Assessment],
+    failures: dict[str, str],
+) -> Findings:
+    """`answers` are the featured model's further tables, and `refits` its survival half under other priors."""
+    featured, choice = choose(fits, brief.featured)
+    by_priors = {featured.priors: featured.assessments["survival"]} | refits
+    fractions = [each.tables["cure"]["mean"][0] for each in by_priors.values() if each.posterior.convergence.converged]
+    judgement = judge(screening, brief.patients, fractions if featured.halves["survival"].family.cure_scale else [])
+
+    pieces: dict[str, list[pd.DataFrame]] = {}
+    for fit in fits:
+        for half, assessment in fit.assessments.items():
+            for name, table in (
+                assessment.tables | (answers if fit is featured and half == "survival" else {})
+            ).items():
+                pieces.setdefault(name, []).append(first_columns(table, model=fit.model.name))
+    tables = {"fit": fit_table(fits, featured), "follow_up": screening}
+    tables |= {name: pd.concat(each, ignore_index=True) for name, each in pieces.items()}
+    tables["cure"]["verdict"] = judgement.verdict
+    if refits:
+        tables["sensitivity"] = first_columns(sensitivity_table(by_priors), model=featured.model.name)
+
+    analysis = Analysis(
+        status="fitted",
+        failures=failures,
+        featured=featured.model.name,
+        converged=featured.converged,
+        choice=choice,
+        verdict=judgement.verdict,
+        reasons=judgement.reasons,
+        cure_range=judgement.cure_range,
+        methods=tuple(methods_of(fit, brief.patients) for fit in fits),
+    )
+    whose = {"stratum": brief.stratum, "endpoint": brief.patients.endpoint}
+    return Findings(
+        {name: first_columns(table, **whose) for name, table in tables.items()},
+        {brief.stratum: analysis},
+        tuple(draws_of(fit, brief) for fit in fits),
+    )
+
+
+def sensitivity_table(by_priors: dict[Priors, Assessment]) -> pd.DataFrame:
+    tables = []
+    for priors, assessment in by_priors.items():
+        terms = assessment.posterior.summary
+        fraction = assessment.tables["cure"][:1].assign(part="cure", term="fraction", variable="", level="")
+        table = pd.concat([terms[terms["term"] != "fraction"], fraction[fraction["mean"] > 0]])
+        tables.append(first_columns(table, priors=priors).assign(converged=assessment.posterior.convergence.converged))
+    return pd.concat(tables, ignore_index=True)
+
+
+def draws_of(fit: Fitted, brief: Brief) -> Draws:
+    """A half that was retried has more draws than the other, and is thinned to match it."""
+    posteriors = {name: each.posterior for name, each in fit.assessments.items()}
+    length = min(posterior.diverging.shape[1] for posterior in posteriors.values())
+    values, effects, diverging = [], {}, []
+    for name, posterior in posteriors.items():
+        half, step = fit.halves[name], posterior.diverging.shape[1] // length
+        values += reported(half, posterior.parameters[:, ::step]).values()
+        effects |= {effect.part: posterior.effects[:, ::step, row] for row, effect in enumerate(half.effects)}
+        diverging.append(posterior.diverging.reshape(-1, length, step).any(axis=2))
+    return Draws(
+        brief.stratum,
+        fit.model.name,
+        pd.concat([posterior.summary[TERM] for posterior in posteriors.values()], ignore_index=True),
+        np.stack(values, axis=-1),
+        tuple(brief.patients.area.categories) if effects and brief.patients.area is not None else (),
+        effects,
+        np.any(diverging, axis=0),
+    )

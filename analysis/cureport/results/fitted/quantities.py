@@ -1,0 +1,91 @@
+"""The quantities that readers want, for any populations or patients whose survival can be evaluated."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from cureport.inference.summaries import summarise
+from cureport.models.rows import Floats
+
+# Takes times and a number of draws a chain, and gives survival shaped (populations, times, draws).
+type SurvivalAt = Callable[[Floats, int], Floats]
+type Quantity = tuple[str, float]  # its name, and the time that it is taken at, if any
+
+DRAWS_A_CHAIN = 250
+LIKELY_CURED = 0.95
+TIMES = ("median", "median_uncured", "time_to_cure")
+
+
+def among_uncured(survival: Floats, cure: Floats) -> Floats:
+    return np.clip((survival - cure) / np.maximum(1 - cure, 1e-300), 0, 1)
+
+
+def crossings(log_times: Floats, survival: Floats, cure: Floats) -> dict[str, Floats]:
+    """The log times at which survival reaches each landmark, interpolated where the curve is nearly straight."""
+
+    def straighten(uncured: Floats) -> Floats:
+        return np.log(-np.log(np.clip(uncured, 1e-14, 1 - 1e-14)))
+
+    heights = straighten(among_uncured(survival, cure))
+    found = {}
+    for name, level in zip(TIMES, (np.full_like(cure, 0.5), (1 + cure) / 2, cure / LIKELY_CURED), strict=True):
+        target = among_uncured(level, cure)
+        after = np.clip((heights < straighten(target)).sum(axis=1, keepdims=True), 1, len(log_times) - 1)
+        low, high = (np.take_along_axis(heights, index, axis=1) for index in (after - 1, after))
+        along = (straighten(target) - low) / np.maximum(high - low, 1e-3)
+        between = log_times[after - 1] + along * np.diff(log_times)[after - 1]
+        found[name] = np.where(target <= 0, np.inf, np.where(target >= 1, -np.inf, between))[:, 0]
+    return found
+
+
+def quantity_draws(
+    survival_at: SurvivalAt, times: Sequence[float], horizon: float, typical_time: float
+) -> dict[Quantity, Floats]:
+    """Draws shaped (populations, draws). The restricted mean runs to `horizon`."""
+    # A few draws on a wide grid show where the landmarks fall, and so where the rest need evaluating.
+    wide = np.log(typical_time) + np.sinh(np.linspace(-3, 3.4, 50))
+    scouted = survival_at(np.r_[np.exp(wide), np.inf], 8)
+    landmarks = np.ravel(list(crossings(wide, scouted[:, :-1], scouted[:, -1:]).values()))
+    landmarks = np.clip(landmarks[np.isfinite(landmarks)], wide[0], wide[-1])
+    inner = np.quantile(landmarks, np.linspace(0, 1, 12)) if len(landmarks) else wide[[0, -1]]
+    log_times = np.unique(np.r_[inner[0] - 0.7, inner, np.linspace(inner[0], inner[-1], 8), inner[-1] + 0.7].round(2))
+
+    # Gauss-Legendre nodes in the cube root of time, which smooths a steep start.
+    nodes, weights = np.polynomial.legendre.leggauss(10)
+    roots = (nodes + 1) / 2
+    values = survival_at(np.r_[times, horizon * roots**3, np.exp(log_times), np.inf], DRAWS_A_CHAIN)
+    at_times, at_nodes, on_grid, cure = np.split(values, np.cumsum([len(times), len(nodes), len(log_times)]), axis=1)
+
+    found: dict[Quantity, Floats] = {("cure_fraction", np.nan): cure[:, 0]}
+    found |= {("survival", time): at_times[:, k] for k, time in enumerate(times)}
+    found |= {("cure_given_survival", t): cure[:, 0] / np.maximum(at_times[:, k], 1e-300) for k, t in enumerate(times)}
+    found["restricted_mean", horizon] = horizon * np.einsum("k,pkd->pd", 1.5 * weights * roots**2, at_nodes)
+    with np.errstate(over="ignore"):
+        found |= {(name, np.nan): np.exp(each) for name, each in crossings(log_times, on_grid, cure).items()}
+    if not cure.any():
+        return {key: draws for key, draws in found.items() if key[0] in ("survival", "restricted_mean", "median")}
+    return found
+
+
+def quantity_table(
+    found: dict[Quantity, Floats],
+    chains: int,
+    follow_up_end: float,
+    diagnose: bool = True,
+) -> pd.DataFrame:
+    """Indexed by population. `centre` is the posterior mean or, for a time, whose mean can be infinite, the median."""
+    tables = []
+    for (name, time), draws in found.items():
+        endless = np.isinf(draws).mean(axis=1)
+        never = 1e100  # stands in for infinity, which the summaries cannot subtract
+        table = summarise(np.minimum(draws, never).reshape(len(draws), chains, -1), diagnose)
+        table["centre"] = np.median(draws, axis=1) if name in TIMES else table["mean"]
+        table = table.mask(table > never**0.5)
+        table["extrapolated"] = (table["centre"].fillna(np.inf) if name in TIMES else time) > follow_up_end
+        table["extrapolated"] |= name.startswith("cure")
+        table["remark"] = np.select([endless >= 0.5, endless >= 0.025], ["not reached", "may not be reached"], "")
+        table.insert(0, "quantity", name)
+        table.insert(1, "time", time)
+        tables.append(table)
+    return pd.concat(tables).sort_index(kind="stable")

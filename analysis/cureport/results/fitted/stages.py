@@ -1,0 +1,151 @@
+"""The order of work: fit every distinct half, choose each stratum's model, then ask more of that one."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from cureport.errors import InputError
+from cureport.inference.cache import Cache, key_of
+from cureport.inference.workers import Failure, Workers
+from cureport.models.halves import Half, halves_of
+from cureport.progress import Progress
+from cureport.results.findings import Analysis, Findings
+from cureport.results.fitted.answers import curves_of, quantities_of
+from cureport.results.fitted.assessment import Assessment, assess
+from cureport.results.fitted.brief import Brief
+from cureport.results.fitted.comparison import Fitted, choose
+from cureport.results.fitted.conclusions import conclude
+from cureport.results.fitted.follow_up import screen
+from cureport.study.schema import Priors
+
+# In rows of data: each fit's fixed cost, and the work below which starting processes would take longer than it saves.
+OVERHEAD, LIGHT = 2_000, 15_000
+
+
+@dataclass
+class Batch:
+    """Tasks that can run side by side. A half that several models share is fitted once."""
+
+    workers: Workers
+    cache: Cache
+    progress: Progress
+    fits: dict[tuple[str, str], tuple[Half, Brief]] = field(default_factory=dict)
+    others: dict[Hashable, Callable[[], Any]] = field(default_factory=dict)
+
+    def add_fit(self, half: Half, brief: Brief) -> tuple[str, str]:
+        key = brief.stratum, key_of(half, brief.sampler, brief.seed)
+        self.fits[key] = half, brief
+        return key
+
+    def run(self, description: str, in_full: bool) -> dict[Any, Any]:
+        cost = {key: len(half.data.event) * (1 + len(half.effects)) + OVERHEAD for key, (half, _) in self.fits.items()}
+        kept = {key: self.cache.get(key[1]) for key in self.fits}
+        here = not self.workers.pool and (len(cost) <= 1 or sum(cost.values()) < LIGHT)
+        cores = (
+            1 if self.workers.client else self.workers.jobs // (1 if here else min(len(cost) or 1, self.workers.jobs))
+        )
+        fits = [
+            (key, partial(assess, *self.fits[key], kept[key], cores, in_full))
+            for key in sorted(cost, key=cost.__getitem__, reverse=True)
+        ]
+        # On first use the longest fit compiles the sampler, and meanwhile the other workers have tasks that do not need it.
+        tasks = dict(fits[:1]) | self.others | dict(fits[1:])
+        results = {}
+        for key, result in self.progress.track(self.workers.run(tasks, here), len(tasks), description):
+            results[key] = result
+            if isinstance(result, Assessment) and not kept[key]:
+                self.cache.put(key[1], result.posterior)
+        return results
+
+
+@dataclass
+class Stratum:
+    brief: Brief
+    progress: Progress
+    halves: dict[str, dict[str, Half]] = field(default_factory=dict)  # by model, then by name
+    keys: dict[Hashable, Hashable] = field(default_factory=dict)  # of its tasks in a batch
+    fits: list[Fitted] = field(default_factory=list)
+    refits: list[Priors] = field(default_factory=list)
+    failures: dict[str, str] = field(default_factory=dict)  # what failed, and why in words that may be published
+    errors: list[BaseException] = field(default_factory=list)
+
+    def fail(self, what: str, failure: Failure) -> None:
+        """An unforeseen error's own words could hold a path or a value, so they reach the terminal only."""
+        self.errors.append(failure.error)
+        foreseen = isinstance(failure.error, InputError)
+        self.failures[what] = str(failure.error) if foreseen else f"It stopped with a {type(failure.error).__name__}."
+        self.progress.say(f"{'' if self.brief.alone else self.brief.stratum + ': '}{what} failed. {failure}")
+
+    def plan_fits(self, batch: Batch) -> None:
+        brief = self.brief
+        for model in brief.models:
+            try:
+                self.halves[model.name] = halves_of(model, brief.priors_of(model), brief.patients, brief.atlas)
+            except InputError as error:
+                if brief.alone:
+                    raise
+                self.fail(model.name, Failure(error))
+                continue
+            for name, half in self.halves[model.name].items():
+                self.keys[model.name, name] = batch.add_fit(half, brief)
+        parts = [part for model in brief.models for part in (model.survival, model.cure)]
+        covariates = dict.fromkeys([*(each for part in parts for each in part.covariates), *brief.groups])
+        batch.others[brief.stratum, "screening"] = partial(screen, brief.patients, tuple(covariates))
+
+    def plan_answers(self, results: dict[Any, Any], batch: Batch) -> None:
+        brief = self.brief
+        for model in brief.models:
+            halves = self.halves.get(model.name, {})
+            assessments = {name: results[self.keys[model.name, name]] for name in halves}
+            if failed := [each for each in assessments.values() if isinstance(each, Failure)]:
+                self.fail(model.name, failed[0])
+            elif halves:
+                self.fits.append(Fitted(model, brief.priors_of(model), halves, assessments))
+        if not self.fits:
+            return
+        featured, _ = choose(self.fits, brief.featured)
+        arguments = featured.halves["survival"], featured.assessments["survival"].posterior, brief
+        batch.others[brief.stratum, "quantities"] = partial(quantities_of, *arguments)
+        batch.others[brief.stratum, "curves"] = partial(curves_of, *arguments)
+        self.refits = list(brief.other_priors(featured.model)) if featured.converged else []
+        for priors in self.refits:
+            half = halves_of(featured.model.but(censoring=None), priors, brief.patients, brief.atlas)["survival"]
+            self.keys[priors] = batch.add_fit(half, brief)
+
+    def findings(self, results: dict[Any, Any]) -> Findings:
+        def usable(what: str, key: Hashable) -> Any:
+            if isinstance(results[key], Failure):
+                self.fail(what, results[key])
+                return None
+            return results[key]
+
+        name = self.brief.stratum
+        screening = usable("The check of follow-up", (name, "screening"))
+        if not self.fits or screening is None:
+            return Findings({}, {name: Analysis("failed", self.failures)}, ())
+        answers = (usable("The quantities", (name, "quantities")) or {}) | (
+            usable("The curves", (name, "curves")) or {}
+        )
+        refits = {p: refit for p in self.refits if (refit := usable(f"The refit under {p} priors", self.keys[p]))}
+        return conclude(self.brief, self.fits, screening, answers, refits, self.failures)
+
+
+def fit_strata(
+    briefs: list[Brief], workers: Workers, cache: Cache, progress: Progress
+) -> tuple[list[Stratum], dict[Any, Any]]:
+    strata = [Stratum(brief, progress) for brief in briefs]
+    first, second = Batch(workers, cache, progress), Batch(workers, cache, progress)
+    for stratum in strata:
+        stratum.plan_fits(first)
+    results = first.run("Fitting", in_full=True)
+    for stratum in strata:
+        stratum.plan_answers(results, second)
+    # A refit under other priors can be one of the study's own halves, which is done already.
+    second.fits = {key: fit for key, fit in second.fits.items() if key not in results}
+    return strata, results | second.run("Curves and other priors", in_full=False)
+
+
+def findings_of(briefs: list[Brief], workers: Workers, cache: Cache, progress: Progress) -> dict[str, Findings]:
+    strata, results = fit_strata(briefs, workers, cache, progress)
+    return {stratum.brief.stratum: stratum.findings(results) for stratum in strata}

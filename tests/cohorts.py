@@ -1,0 +1,53 @@
+"""Small synthetic cohorts, drawn without cureport's own simulator."""
+
+import numpy as np
+import pandas as pd
+
+from cureport.cohort.patients import Patients
+from cureport.geography.atlas import Atlas
+from cureport.models.halves import halves_of
+from cureport.study.schema import Model
+
+# A chain of six areas, a pair, and an island.
+ATLAS = Atlas(
+    tuple("abcdefghi"), tuple("ABCDEFGHI"), np.array([(0, 1), (1, 2), (2, 3), (3, 4), (4, 5), (1, 3), (6, 7)])
+)
+
+
+def mixture_frame(count=400, seed=1, cure=0.4, follow_up=120):
+    """Weibull mixture in months: shape 1.4, log hazard -4 + 0.6 (stage is late) + 0.02 (age - 60)."""
+    rng = np.random.default_rng(seed)
+    age, late = rng.normal(60, 10, count).round(), rng.random(count) < 0.4
+    onset = (rng.exponential(size=count) / np.exp(-4 + 0.6 * late + 0.02 * (age - 60))) ** (1 / 1.4)
+    onset[rng.random(count) < cure] = np.inf
+    end = rng.uniform(0.3, 1, count) * follow_up
+    return pd.DataFrame(
+        {
+            "months": np.minimum(onset, end).round(4),
+            "died": (onset <= end).astype(int),
+            "age": age,
+            "stage": pd.Categorical(np.where(late, "late", "early")),
+            "district": rng.choice(ATLAS.areas[:-2] + ATLAS.areas[-1:], count),  # one area has nobody
+        }
+    )
+
+
+def patients_of(frame, time_is="exact", background=None, entry=0.0):
+    time = frame["months"].to_numpy(float)
+    time = np.floor(time) if time_is == "completed" else time
+    kept = time >= entry
+    return Patients(
+        time[kept],
+        frame["died"].to_numpy(bool)[kept],
+        frame.loc[kept, ["age", "stage"]].reset_index(drop=True),
+        "months",
+        time_is,
+        "relative" if background else "all-cause",
+        pd.Categorical(frame.loc[kept, "district"], ATLAS.areas),
+        background * np.exp((frame["age"].to_numpy()[kept] - 60) / 12) if background else None,
+        entry,
+    )
+
+
+def half_for(patients, priors="default", half="survival", **model):
+    return halves_of(Model(name="test", **model), priors, patients, ATLAS)[half]
