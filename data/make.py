@@ -31,8 +31,10 @@ write.csv(both, row.names = FALSE)
 
 def counties(shapefile: str) -> None:
     frame = gpd.read_file(shapefile, encoding="utf-8").sort_values("GEOID", ignore_index=True)
-    shapes, codes = frame.geometry.to_numpy(), frame["GEOID"].to_numpy()
+    shapes, codes = frame.geometry.to_numpy().copy(), frame["GEOID"].to_numpy()
     pairs = touching(shapes)
+    # Honolulu County's uninhabited atolls stretch for 2,000 km, and would shrink the rest of Hawaii to dots.
+    shapes[codes == "15003"] = shapely.clip_by_rect(shapes[codes == "15003"], -161, 18, -154, 23)
     # Simplified as a whole, so that neighbours keep their common borders; then rounded to about 100 m.
     simple = shapely.set_precision(shapely.coverage_simplify(shapes, 0.01), 2**-10)
     table = {

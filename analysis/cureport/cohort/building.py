@@ -75,7 +75,8 @@ def cohort_of(stratum: str, keys: dict[str, str], study: Study, flow: Flow, reco
         table_one(study, variables, eligible),
         table_one(study, variables, rows),
         too_small=bool(too_small),
-        notes=() if too_small else (*notes, *more),  # of so few patients, even a constant says too much
+        # Of a few patients, even a mean or a constant says too much.
+        notes=() if too_small or len(rows) < records.min_cell else (*notes, *more),
         counted=places.counted(rows, time / per_year) if places else {},
         age=expected.age if expected else None,
         icss=icss_standard(study, variables, rows),

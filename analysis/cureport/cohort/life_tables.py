@@ -27,8 +27,12 @@ RATE_COLUMNS: dict[str, RateIs] = {
 }
 # Columns that life tables carry beside their rates, and that are no keys to match patients on.
 OTHER_COLUMNS = {"lx", "dx", "ax", "tx", "ex", "rate", "prob", *RATE_COLUMNS}
-SPELLINGS = {"m": "male", "men": "male", "man": "male", "males": "male", "african american": "black"}
-SPELLINGS |= {"f": "female", "women": "female", "woman": "female", "females": "female"}
+SPELLINGS = {
+    **dict.fromkeys(("m", "man", "men", "males"), "male"),
+    **dict.fromkeys(("f", "woman", "women", "females"), "female"),
+    **dict.fromkeys(("caucasian", "non-hispanic white"), "white"),
+    **dict.fromkeys(("african american", "black or african american", "non-hispanic black"), "black"),
+}
 
 
 def read_life_table(background: Background) -> LifeTable:
@@ -52,12 +56,12 @@ def life_table(frame: pd.DataFrame, background: Background, name: str, source: s
             '"hazard-per-day", "probability-of-death" or "probability-of-survival".'
         )
     keys = [column for key, column in columns.items() if key not in {"age", "year", rate} | OTHER_COLUMNS]
+    # A column that never changes is a caption, such as the country. But a table of one sex is not for the other.
+    keys = [key for key in keys if frame[key].nunique() > 1 or folded(key) in ("sex", *map(folded, background.match))]
     axes = [*keys, *(columns[key] for key in ("age", "year") if key in columns)]
     if blank := [column for column in (*axes, columns[rate]) if frame[column].isna().any()]:
         raise InputError(f'{name} has empty cells under "{blank[0]}". Fill them in, or remove those rows.')
-    for column in axes[len(keys) :]:  # a last row such as "110+" begins at its number
-        values = as_category(frame[column]).cat.rename_categories(lambda text: text.rstrip("+"))
-        frame = frame.assign(**{column: as_number(values, column)})
+    frame = frame.assign(**{column: as_number(frame[column], column) for column in axes[len(keys) :]})
     codes, levels = zip(*(pd.factorize(frame[column], sort=True) for column in axes), strict=True)
     shape = tuple(map(len, levels))
     if math.prod(shape) != len(frame) or frame.duplicated(axes).any():
@@ -93,7 +97,8 @@ def key_variables(study: Study, background: Background, table: LifeTable) -> dic
     """For age, year and each of the table's keys, the variable that holds it."""
     named = {folded(key): variable for key, variable in background.match.items()}
     year = {"year": background.year or study.data.start or "year"} if len(table.years) else {}
-    return {"age": background.age, **year, **{key: named.get(folded(key), key) for key in table.keys}}
+    usual = {"age": background.age, **year, **{key: key for key in table.keys}}
+    return {key: named.get(folded(key), variable) for key, variable in usual.items()}
 
 
 def race_is_optional(background: Background) -> bool:
@@ -108,7 +113,6 @@ class Places:
     group: np.ndarray  # -1 if unknown
     age: Floats
     year: Floats
-    race_unknown: np.ndarray
     notes: tuple[str, ...]
 
     @property
@@ -123,7 +127,6 @@ class Places:
         outside = {
             "Followed at an age outside the life table": (age < table.ages[0])
             | (age + years_followed >= table.ages[-1] + 1),
-            "Of unknown race, given the life table for all races": self.race_unknown[rows],
         }
         if len(table.years):
             beyond = (year < table.years[0]) | (year + years_followed > table.years[-1] + 1)
@@ -141,7 +144,7 @@ def places_in(table: LifeTable, background: Background, variables: Variables, ro
         year = diagnosis_year(names["year"], variables)
         refuse_outside(year[rows], 1800, 2200, names["year"], "a date or a four-digit year of diagnosis")
         notes.append(f"The life table covers {table.years[0]:g} to {table.years[-1]:g}; other years take the nearest.")
-    group, race_unknown = np.zeros(len(age), np.int64), np.zeros(len(age), bool)
+    group = np.zeros(len(age), np.int64)
     for key, levels in zip(table.keys, table.levels, strict=True):
         if background.table != "us" or key != "race":
             codes = matched(names[key], levels, variables, rows)
@@ -150,10 +153,9 @@ def places_in(table: LifeTable, background: Background, variables: Variables, ro
             notes.append("The data give no race, so every patient takes the life table for all races.")
         else:
             codes = matched(names[key], levels, variables, rows, others=ALL_RACES)
-            race_unknown, codes = codes < 0, np.where(codes < 0, levels.index(ALL_RACES), codes)
             notes.append("Patients not recorded as White or Black take the life table for all races.")
         group = np.where((codes < 0) | (group < 0), -1, group * len(levels) + codes)
-    return Places(table, group, age, year, race_unknown, tuple(notes))
+    return Places(table, group, age, year, tuple(notes))
 
 
 def diagnosis_year(name: str, variables: Variables) -> Floats:
@@ -190,7 +192,7 @@ def matched(
     codes = np.where((recoded := find(values)) >= 0, recoded, find(variables.as_read(name)))
     strangers = (codes < 0) & values.notna().to_numpy()
     if others and is_category(values) and (variables.cases.registry or (codes >= 0).any()):
-        return np.where(strangers, levels.index(others), codes)
+        return np.where(codes < 0, levels.index(others), codes)
     if held := levels_held(values.iloc[rows[strangers[rows]]]):
         raise InputError(
             f'"{name}" has the value "{held[0]}", which the life table lacks: it has {", ".join(levels[:20])}. '

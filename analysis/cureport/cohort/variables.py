@@ -44,7 +44,7 @@ def as_category(values: pd.Series) -> pd.Series:
 def as_number(values: pd.Series, name: str) -> pd.Series:
     """Dates become years with a fraction."""
     if is_date(values):
-        return (values.dt.year + (values.dt.dayofyear - 1) / (365 + values.dt.is_leap_year)).astype(float)
+        return (values.dt.year + (values.dt.day_of_year - 1) / (365 + values.dt.is_leap_year)).astype(float)
     if not is_category(values):
         return values
     values = values.cat.remove_unused_categories()

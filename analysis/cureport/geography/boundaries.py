@@ -1,15 +1,19 @@
 """The user's own boundaries, in any format that geopandas reads."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import geopandas as gpd
 import numpy as np
+import pyogrio
 import shapely
 from numpy.typing import NDArray
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from cureport.errors import InputError, suggestion
 from cureport.geography.atlas import MAX_AREAS, Atlas, area_key, distinct_pairs, natural_order
+from cureport.readers.files import opening
 from cureport.study.schema import as_text
 from cureport.study.terms import folded
 
@@ -36,14 +40,27 @@ def read_boundaries(path: Path, id_column: str, name_column: str | None) -> Atla
     )
 
 
+@contextmanager
+def offline() -> Iterator[None]:
+    """GDAL has no switch for the network, but a proxy that cannot exist fails each request before it is made."""
+    before = {option: pyogrio.get_gdal_config_option(option) for option in ("GDAL_HTTP_PROXY", "GDAL_HTTPS_PROXY")}
+    pyogrio.set_gdal_config_options(dict.fromkeys(before, "offline://"))
+    try:
+        yield
+    finally:
+        pyogrio.set_gdal_config_options(before)
+
+
 def read_features(path: Path) -> gpd.GeoDataFrame:
-    with path.open("rb") as file:
-        start = file.read(20_000).lower()
-    # GDAL would follow these to other files or to the network, and a study file may be a stranger's.
+    # A study file may be a stranger's, and GDAL follows what a file points to.
+    start = opening(path).lower() if path.is_file() else b""
     if any(mark in start for mark in (b"<ogrvrtdatasource", b"<ogrwfsdatasource", b"gdal_streamed_alg")):
         raise InputError(f"{path.name} only points to other data. Save the boundaries themselves, say as GeoJSON.")
+    if not path.exists():
+        raise InputError(f'The boundaries "{path}" cannot be found. Check their path under [geography].')
     try:
-        frame = gpd.read_parquet(path) if path.suffix.lower() == ".parquet" else gpd.read_file(path, on_invalid="fix")
+        with offline():
+            frame = gpd.read_parquet(path) if path.suffix == ".parquet" else gpd.read_file(path, on_invalid="fix")
     except (DataSourceError, DataLayerError, ValueError) as error:
         raise InputError(f"{path.name} cannot be read as boundaries: {error}") from None
     if not isinstance(frame, gpd.GeoDataFrame) or frame.empty:

@@ -27,7 +27,8 @@ COMBINED = {
     "04910": ("La Paz and Yuma", ("04012", "04027")),
     "36910": ("New York City", ("36005", "36047", "36061", "36081", "36085")),
 }
-DISTANT_STATES = ("02", "15", "72", "78", "60", "66", "69")
+# States and territories drawn as insets, each with its size as a share of the main map's width.
+INSETS = {"02": 0.27, "15": 0.14, "72": 0.14, "78": 0.04, "60": 0.08, "66": 0.03, "69": 0.1}
 EARTH_RADIUS_KM = 6371.0
 
 
@@ -74,8 +75,8 @@ def county_atlas(codes: Iterable[str]) -> Atlas:
     shapes = pieces[np.unique(owner, return_index=True)[1]]
     for area in np.flatnonzero(np.bincount(owner) > 1):
         shapes[area] = shapely.union_all(shapely.make_valid(pieces[owner == area]))
-    if len(states) > 1 and not states.isdisjoint(DISTANT_STATES):
-        notes.append("On the maps, Alaska, Hawaii and the territories are moved, and Alaska is drawn smaller.")
+    if len(states) > 1 and not states.isdisjoint(INSETS):
+        notes.append("On the maps, Alaska, Hawaii and the territories are moved, and not drawn to scale.")
     aliases = area_of | {old: area_of[new] for old, new in RENUMBERED.items() if new in area_of}
     links = distinct_pairs(np.array(pairs, np.int64))
     return Atlas(tuple(areas), tuple(names[area] for area in areas), links, shapes, SOURCE, aliases, tuple(notes))
@@ -85,22 +86,18 @@ def projected(shapes: NDArray[np.object_], states: NDArray[np.str_]) -> NDArray[
     """The contiguous states together, and each distant one apart in a row beneath them."""
     import shapely
 
-    regions = [
-        rows for rows in (~np.isin(states, DISTANT_STATES), *(states == s for s in DISTANT_STATES)) if rows.any()
-    ]
-    drawn = shapes.copy()
-    for rows in regions:
+    regions = [(~np.isin(states, list(INSETS)), 1.0), *((states == state, share) for state, share in INSETS.items())]
+    drawn, width = shapes.copy(), 0.0
+    for rows, share in (region for region in regions if region[0].any()):
         drawn[rows] = shapely.transform(shapes[rows], albers)
-    if not regions:
-        return drawn
-    left, floor, east, _ = shapely.total_bounds(drawn[regions[0]])
-    width = east - left
-    for rows in regions[1:]:
-        west, _, east, north = shapely.total_bounds(drawn[rows])
-        scale = min(1.0, 0.3 * width / (east - west))
-        shift = np.array([left, floor]) - scale * np.array([west, north])
-        drawn[rows] = shapely.transform(drawn[rows], lambda points, scale=scale, shift=shift: points * scale + shift)
-        left += scale * (east - west) + 0.03 * width
+        west, south, east, north = shapely.total_bounds(drawn[rows])
+        if not width:
+            corner, width = np.array([west, south]), east - west
+            continue
+        scale = share * width / max(east - west, north - south)
+        points = (shapely.get_coordinates(drawn[rows]) - [west, north]) * scale + corner
+        drawn[rows] = shapely.set_coordinates(drawn[rows], points)
+        corner[0] += scale * (east - west) + 0.03 * width
     return shapely.simplify(drawn, width / 3000) if width > 1500 else drawn
 
 

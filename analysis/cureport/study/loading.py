@@ -13,6 +13,7 @@ from cureport.errors import InputError, suggestion
 from cureport.places import BUNDLED
 from cureport.study.mistakes import contradictions, explain
 from cureport.study.schema import BundledStudy, Study
+from cureport.study.terms import folded
 
 BUNDLED_STUDIES = ("prostate", "breast", "annual")
 MAX_BYTES = 1_000_000
@@ -65,13 +66,28 @@ def validated(kind: type[Study], mapping: Mapping[str, Any], folder: Path, name:
     except ValidationError as error:
         mistakes = explain(error, mapping)
     else:
-        if study.background and "endpoint" not in study.data.model_fields_set:
-            study = study.but(data=study.data.but(endpoint="relative"))
+        study = resolved(study)
         if not (mistakes := list(dict.fromkeys(contradictions(study)))):
             return study
     if len(mistakes) == 1:
         raise InputError(f"{name}, {mistakes[0]}")
     raise InputError("\n  ".join([f"{name} has {len(mistakes)} mistakes:", *mistakes]))
+
+
+def resolved(study: Study) -> Study:
+    """With the endpoint that a life table implies, and each covariate spelt everywhere as the models spell it."""
+    if study.background and "endpoint" not in study.data.model_fields_set:
+        study = study.but(data=study.data.but(endpoint="relative"))
+    spellings = {folded(name): name for name in study.covariates}
+
+    def spelt(names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(spellings.get(folded(name), name) for name in names)
+
+    report, strata = study.report, study.strata
+    if strata and strata.period:
+        strata = strata.but(period=spelt((strata.period,))[0])
+    report = report.but(groups=report.groups and spelt(report.groups), describe=spelt(report.describe))
+    return study.but(report=report, strata=strata)
 
 
 def paths_in(value: Any) -> Iterator[Path]:

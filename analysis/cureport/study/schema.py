@@ -28,7 +28,8 @@ def as_text(value: Any) -> Any:
 
 
 def beside_study(path: Path, info: ValidationInfo) -> Path:
-    return (info.context["folder"] / path.expanduser()).resolve() if info.context else path
+    path = path.expanduser() if path.parts[:1] == ("~",) else path
+    return (info.context["folder"] / path).resolve() if info.context else path
 
 
 def inside_study_folder(path: Path, info: ValidationInfo) -> Path:
@@ -342,7 +343,8 @@ class Study(Section):
         )
 
     def is_follow_up(self, name: str) -> bool:
-        return folded(self.variable(name).source or name) in (folded(FOLLOW_UP), folded(self.data.time or FOLLOW_UP))
+        source = folded(self.variable(name).source or name)
+        return source == folded(name) == folded(FOLLOW_UP) or source == folded(self.data.time or "")
 
 
 class BundledStudy(Study):
