@@ -1,7 +1,6 @@
 -- Lays out report.md's exhibits, equations and front matter for each format.
 
 local typst, word = FORMAT == "typst", FORMAT == "docx"
-local LONG_TABLE = 24 -- rows; a shorter table is kept on one page
 
 local function raw(code) return pandoc.RawBlock("typst", code) end
 
@@ -39,7 +38,7 @@ local function table_exhibit(div)
     end
   end
   if typst then
-    return call("#table-exhibit(long: " .. tostring(#body.body > LONG_TABLE) .. ")", { { caption }, { grid }, notes }, div.identifier)
+    return call("#table-exhibit", { { caption }, { grid }, notes }, div.identifier)
   end
   if word then
     grid.caption = pandoc.Caption({ caption })

@@ -33,10 +33,10 @@ $endif$
 #show heading.where(level: 2): set text(12pt)
 #show heading.where(level: 3): set text(10.5pt, style: "italic")
 #show quote.where(block: true): it => block(
-  width: 100%, fill: rgb("#fdf3e7"), stroke: (left: 2.5pt + alarm), inset: (x: 10pt, y: 8pt), it.body,
+  above: 0.9em, below: 0.9em, width: 100%, fill: rgb("#fdf3e7"), stroke: (left: 2.5pt + alarm), inset: (x: 10pt, y: 8pt), it.body,
 )
 
-#set table(stroke: none, inset: (x: 4pt, y: 3.1pt))
+#set table(stroke: (_, y) => if y > 1 { (top: 0.25pt + luma(215)) }, inset: (x: 4pt, y: 3.1pt))
 #set table.hline(stroke: 0.5pt)
 #show table: set text(9pt, hyphenate: false, number-width: "tabular")
 #show table: set par(justify: false, leading: 0.45em)
@@ -49,11 +49,14 @@ $endif$
 #let caption-text(body, ..layout) = block(..layout, { set text(9.5pt); set par(justify: false); body })
 #let notes-text(body) = block(above: 0.65em, { set text(8.5pt, muted); set par(leading: 0.5em); body })
 
-#let table-exhibit(caption, grid, notes, long: false) = block(breakable: long, width: 100%, above: 1.5em, below: 1.5em, {
-  caption-text(caption, sticky: true, below: 0.65em)
-  block(sticky: not long, spacing: 0.65em, grid)
-  notes-text(notes)
-})
+// A table is kept on one page unless it would nearly fill it.
+#let table-exhibit(caption, grid, notes) = context block(
+  breakable: measure(grid, width: page.width - 2in).height > 6.8in, width: 100%, above: 1.5em, below: 1.5em, {
+    caption-text(caption, sticky: true, below: 0.65em)
+    block(spacing: 0.65em, grid)
+    notes-text(notes)
+  },
+)
 
 #let figure-exhibit(path, alt, caption, notes) = block(breakable: false, width: 100%, above: 1.5em, below: 1.5em, {
   // A figure too tall for the page is made narrower.

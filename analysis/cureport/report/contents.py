@@ -5,7 +5,7 @@ from typing import Any
 from cureport.report.document import Document
 from cureport.report.manuscript import Markdown, read_text
 from cureport.report.markup import commonmark, demoted
-from cureport.report.parts import areas, curves, estimates, models, patients, quantities, summary
+from cureport.report.parts import areas, checks, coefficients, curves, estimates, models, patients, quantities, summary
 from cureport.report.parts.overview import Overview
 from cureport.report.project import Front
 from cureport.report.references import References
@@ -29,7 +29,7 @@ def front_of(document: Document) -> Front:
     citation = f"{issuer}. " * bool(issuer) + f"{study.title.rstrip('.')}. Made with cureport."
     return Front(
         title=study.title,
-        subtitle=f"A Bayesian analysis of {first.measure} and cure",
+        subtitle=f"Bayesian cure models of {first.measure}",
         authors=tuple(a.name + "\u2009".join(filter(None, map(marks.get, a.affiliations))) for a in report.authors),
         affiliations=(*(f"{mark} {place}" for place, mark in marks.items()), *contacts),
         publisher=report.registry or "",
@@ -96,7 +96,7 @@ def paper(document: Document) -> dict[str, Any]:
     shapes = areas.outlines(document.atlas) if areas.parts_of(stratum) else None
     return values | {
         "comparison": models.comparison(stratum),
-        "coefficients": estimates.coefficients(stratum),
+        "coefficients": coefficients.coefficients(stratum),
         "follow_up": models.follow_up(stratum),
         "survival": quantities.survival(stratum),
         "differences": quantities.differences(stratum),
@@ -108,8 +108,8 @@ def paper(document: Document) -> dict[str, Any]:
         "area_findings": [areas.finding(stratum, part) for part in areas.parts_of(stratum)],
         "area_table": areas.table(stratum),
         "count_families": estimates.count_families(stratum),
-        "probability_plots": curves.probability_plots(stratum),
-        "predictive_checks": curves.predictive(stratum),
+        "probability_plots": checks.probability_plots(stratum),
+        "predictive_checks": checks.predictive(stratum),
         "sensitivity": estimates.sensitivity(stratum),
         "parameters": estimates.parameters(stratum),
         "traces": estimates.traces(stratum),

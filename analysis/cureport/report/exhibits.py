@@ -6,6 +6,8 @@ from typing import Any
 
 from cureport.report.markup import literal, pipe_table
 
+LINE_WIDTH = 80
+
 
 class Heading(str):
     """A row's label that heads the rows below it."""
@@ -40,8 +42,9 @@ class Table:
             cells = [row[column] for row in rows if not (isinstance(row[0], Heading) and not any(row[1:]))]
             longest = max((len(line) for text in cells for line in text.split("\n")), default=0)
             word = max((len(word) for word in title.split()), default=0)
-            widths.append(3 + max(word + 1, min(longest, 36 if column < self.text_columns else 26)))
-        return widths
+            widths.append(3 + max(word + 1, min(longest, 48 if column < self.text_columns else 26)))
+        # Pandoc heeds the shares only in a table wider than a line of text.
+        return [width * -(-LINE_WIDTH // sum(widths)) for width in widths]
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -31,12 +32,6 @@ def precise(value: float) -> str:
     if abs(value) >= 100:
         return fixed(value)
     return fixed(value, max(2, 1 - math.floor(math.log10(abs(value) or 1))))
-
-
-def ratio(value: float) -> str:
-    """A ratio near 1, as for one unit of a finely measured covariate, needs more places."""
-    distance = abs(value - 1)
-    return fixed(value, min(1 - math.floor(math.log10(distance)), 6)) if 0 < distance < 0.01 else precise(value)
 
 
 def percent(value: float) -> str:
@@ -71,6 +66,14 @@ def bracketed(row: Row | None, columns: Iterable[str] = MEAN, style: Style = pre
     if first in (HIDDEN, ABSENT) or set(others) == {ABSENT}:
         return first
     return f"{first}{gap}({', '.join(others)})"
+
+
+def ratios(row: Row) -> str:
+    """An interval close to 1, as for one unit of a finely measured covariate, needs more places."""
+    width = row["ratio_upper"] - row["ratio_lower"]
+    fine = 0 < width < 0.1 and 0.5 < row["ratio"] < 2
+    places = min(1 - math.floor(math.log10(width)), 8) if fine else 0
+    return bracketed(row, ("ratio", "ratio_lower", "ratio_upper"), partial(fixed, places=places) if fine else precise)
 
 
 def in_words(row: Row | None, columns: Iterable[str] = MEAN) -> dict[str, str] | None:

@@ -14,6 +14,7 @@ from cureport.report.document import Document
 from cureport.report.numbers import Row, capital
 from cureport.results.findings import Analysis, Methods
 from cureport.results.groups import AGE_STANDARDISED, OVERALL
+from cureport.study.schema import TimeUnit
 
 type Level = tuple[str, str]  # variable and level
 
@@ -70,6 +71,10 @@ class Stratum:
     @cached_property
     def methods(self) -> Methods:
         return next(each for each in self.analysis.methods if each.model.name == self.analysis.featured)
+
+    @property
+    def model(self) -> str:
+        return in_prose(self.analysis.featured or "")
 
     @cached_property
     def totals(self) -> Row:
@@ -134,7 +139,7 @@ class Stratum:
         return min((row["time"] for row in self.rows("at_risk", variable=OVERALL[0])), default=0.0)
 
     @property
-    def unit(self) -> str:
+    def unit(self) -> TimeUnit:
         """Times are shown in years, unless follow-up is short."""
         long = self.follow_up_end >= 2 * UNITS_PER_YEAR[self.document.time_unit]
         return "years" if long else self.document.time_unit
@@ -182,6 +187,11 @@ class Stratum:
         if part == "cure":
             return not FAMILIES[model.family].predicts_cure
         return part == "censoring" or LATENCIES[model.latency].proportional_hazards
+
+
+def in_prose(model: str) -> str:
+    """A model's name, quoted unless it plainly is one."""
+    return model if model.startswith("Model ") else f"“{model}”"
 
 
 def at_time(rows: list[Row], time: float | None) -> Row | None:

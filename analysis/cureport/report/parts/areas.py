@@ -62,8 +62,8 @@ def finding(stratum: Stratum, part: str) -> str:
     found = standing_out(stratum, part)
     worse, better = ("more observed events", "fewer") if part == "censoring" else ("a worse outcome", "a better one")
     return (
-        f"{capital(part)} part: of {counted(found['shown'], 'area')} shown, {len(found['worse'])} had {worse} than "
-        f"average and {len(found['better'])} {better}, with probability {CLEAR} or more."
+        f"{capital(part)} part: of {counted(found['shown'], 'area')} shown, {len(found['worse']) or 'none'} had {worse} than "
+        f"average and {len(found['better']) or 'none'} had {better}, with probability {CLEAR} or more."
     )
 
 
@@ -90,19 +90,20 @@ def maps(stratum: Stratum, shapes: dict[str, Any] | None, limit: float, name: st
             }
         )
     divided = stratum.document.study.strata is not None
+    subject = f"{stratum.name}: area" if divided else "Area"
     return Figure(
         name,
-        f"{stratum.name + ': area' if divided else 'Area'} effects on {stratum.measure} under {stratum.analysis.featured}, "
+        f"{subject} effects on {stratum.measure} under {stratum.model}, "
         "and the probability that each is above the average.",
         " ".join(["Maps of area effects.", *(finding(stratum, part) for part in parts)]),
         "cureport.report.plots.maps:maps",
         shapes | {"rows": rows},
         [
-            "Each ratio compares an area with the average area, for patients with the same covariates. Red is the worse "
-            "outcome.",
+            "Each ratio compares an area with the average area, for patients with the same covariates.",
+            "Red is the worse outcome.",
             "The censoring part describes where events were observed, and corrects nothing." * ("censoring" in parts),
             "Every chapter’s maps use the same scale." * divided,
-            f"Boundaries: {atlas.source.rstrip('.')}." * bool(atlas.source),
+            f"{atlas.source.rstrip('.')}." * bool(atlas.source),
         ],
         stratum.cure_warning if "cure" in parts else stratum.warning,
     )
@@ -123,8 +124,8 @@ def table(stratum: Stratum) -> Table | None:
         clear = [rows for rows in areas if doubt[id(rows)] <= 1 - CLEAR and not rows[0]["no_patients"]]
         areas = sorted(clear, key=lambda rows: doubt[id(rows)])[:MOST_ROWS]
         notes.append(
-            f"Of {counted(len(by_area), 'area')}, {len(clear):,} differ from the average with probability {CLEAR} or more, "
-            f"and the {len(areas)} most certain are listed. Every area is in tables/areas.csv."
+            f"Of {counted(len(by_area), 'area')}, {len(clear):,} differ from the average with probability {CLEAR} "
+            f"or more, and the {len(areas)} most certain are listed. Every area is in tables/areas.csv."
         )
     if not areas:
         return None
@@ -142,7 +143,7 @@ def table(stratum: Stratum) -> Table | None:
     header = [
         cell for part in parts for cell in (f"{capital(part)} part: {stratum.ratio_name(part).lower()}", "P(ratio > 1)")
     ]
-    caption = f"Area effects under {stratum.analysis.featured}, as ratios to the average area (95% credible interval)."
+    caption = f"Area effects under {stratum.model}, as ratios to the average area (95% credible interval)."
     return Table(caption, ["Area", *header], rows, notes, stratum.cure_warning if "cure" in parts else stratum.warning)
 
 

@@ -1,4 +1,4 @@
-"""Fitted curves over observed ones, and the checks of one against the other."""
+"""Fitted curves over observed ones."""
 
 from itertools import batched
 from string import ascii_uppercase
@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from cureport.models.families import FAMILIES
 from cureport.report.exhibits import Figure
 from cureport.report.numbers import MEAN, OBSERVED, capital, in_words, listed, percent, value
 from cureport.report.stratum import Level, Stratum, columns
@@ -16,6 +15,7 @@ type Panel = dict[str, Any]
 
 MOST_LEVELS = 8  # more curves than this cannot be told apart
 PANELS_A_FIGURE = 4
+MOST_TICKS = 6
 
 
 def fitted(stratum: Stratum, curve: str, level: Level = OVERALL) -> Panel | None:
@@ -50,18 +50,19 @@ def comparable(stratum: Stratum, level: Level) -> Panel | None:
 
 def within_follow_up(stratum: Stratum, title: str, levels: list[Level], cure: bool = False) -> Panel:
     ticks = [row["time"] for row in stratum.rows("at_risk", variable=OVERALL[0])]
+    every = -(-len(ticks) // MOST_TICKS) or 1
     series = []
     for level in levels:
         at_risk = stratum.rows("at_risk", variable=level[0], level=level[1])
         one: Panel = {
             "fitted": comparable(stratum, level),
             "observed": observed(stratum, stratum.observed_table, level),
-            "at_risk": [value(row, "at_risk") for row in at_risk],
+            "at_risk": [value(row, "at_risk") for row in at_risk[::every]],
         }
         if level != OVERALL:
             one["label"] = level[1] + " (hidden)" * (not one["fitted"] and not one["observed"])
         series.append(one | (asymptote(stratum) if cure else {}))
-    end, shown = stratum.shown(stratum.follow_up_end), [stratum.shown(tick) for tick in ticks]
+    end, shown = stratum.shown(stratum.follow_up_end), [stratum.shown(tick) for tick in ticks[::every]]
     return {"title": title, "label": axis_label(stratum), "end": end, "ticks": shown, "series": series}
 
 
@@ -77,7 +78,7 @@ def axis_label(stratum: Stratum) -> str:
 def beyond_follow_up(stratum: Stratum, title: str, curve: str, label: str) -> Panel | None:
     if (found := fitted(stratum, curve)) is None:
         return None
-    series = {"fitted": found}
+    series: Panel = {"fitted": found}
     if curve == "survival":
         series |= asymptote(stratum) | (
             {} if stratum.entry else {"observed": observed(stratum, stratum.observed_table)}
@@ -131,7 +132,7 @@ def overall(stratum: Stratum) -> Figure | None:
         "survival",
         panels,
         f"{capital(stratum.measure)} of all patients"
-        + f", as observed and under {stratum.analysis.featured}" * stratum.fitted
+        + f", as observed and under {stratum.model}" * stratum.fitted
         + ".",
         f"Survival curve. Observed survival is {ending(stratum, OVERALL)}."
         + (f" The fitted curve tends to a cure fraction of {cured['estimate']}." if cured else ""),
@@ -165,18 +166,18 @@ def grouped(stratum: Stratum, name: str = "survival-by-group", in_chapter: bool 
             + "."
             for title, levels in batch
         ]
-        by = listed(title for title, levels in batch if levels != [OVERALL])
+        by = any(levels != [OVERALL] for _, levels in batch)
         subject = f"{stratum.name}: {stratum.measure}" if in_chapter else capital(stratum.measure)
         figures.append(
             figure(
                 stratum,
                 f"{name}-{index + 1}",
                 [within_follow_up(stratum, *group, marked) for group, marked in zip(batch, cure, strict=True)],
-                f"{subject}{f', by {by}' * bool(by)}.",
+                f"{subject}{', by group' * by}.",
                 " ".join(["Survival curves, which end as follows.", *endings]),
                 [
                     key(stratum),
-                    "Each group’s curve is that of its own patients." * bool(by),
+                    "Each group’s curve is that of its own patients." * by,
                     "The dotted line is the cure fraction." * any(cure),
                     f"Not drawn, for having over {MOST_LEVELS} levels: {listed(crowded)}." * bool(crowded),
                 ],
@@ -195,71 +196,9 @@ def cure(stratum: Stratum) -> Figure | None:
         stratum,
         "cure",
         panels,
-        f"The uncured, and the cured among survivors, under {stratum.analysis.featured}.",
+        f"The uncured, and the cured among survivors, under {stratum.model}.",
         "Two curves against time. Survival of the uncured falls towards zero, and the chance that a survivor is cured "
         "rises from the cure fraction towards 100%.",
         ["Bands are 95% credible intervals, and dashed curves are beyond follow-up."],
         stratum.cure_warning,
-    )
-
-
-def predictive(stratum: Stratum) -> Figure | None:
-    seen, replicated, end = observed(stratum, "kaplan_meier"), fitted(stratum, "replicated"), stratum.follow_up_end
-    if seen is None or replicated is None:
-        return None
-    times = replicated["time"][replicated["time"] > seen["time"][0]]
-    if stratum.protected:
-        times = seen["time"][1:]
-    heights = seen["survival"][np.searchsorted(seen["time"], times, side="right") - 1]
-    lower, upper = (np.interp(times, replicated["time"], replicated[name]) for name in ("lower", "upper"))
-    inside = int(((lower <= heights) & (heights <= upper)).sum())
-    finding = (
-        f"The observed curve is inside the posterior predictive band at {inside} of the {len(times)} times compared."
-    )
-    prior = {"fitted": fitted(stratum, "prior"), "observed": observed(stratum, stratum.observed_table)}
-    posterior = {"fitted": replicated, "observed": seen}
-    label = "All-cause survival (%)" if stratum.relative else "Survival (%)"
-    panels: list[Panel | None] = [
-        {"title": "Posterior predictive", "label": label, "series": [posterior], "end": stratum.shown(end)},
-        {"title": "Prior predictive", "label": axis_label(stratum), "series": [prior], "end": stratum.shown(end)},
-    ]
-    notes = [
-        "A: the band holds 95% of the Kaplan–Meier curves of cohorts simulated from the fitted model. B: it holds 95% "
-        "of the survival curves that the priors alone allow. The observed curve is black.",
-        finding,
-    ]
-    caption = f"Predictive checks of {stratum.analysis.featured}."
-    return figure(stratum, "predictive-checks", panels, caption, f"{caption} {finding}", notes, stratum.warning)
-
-
-def probability_plots(stratum: Stratum) -> Figure | None:
-    """The featured model, and the best of each other family."""
-    fits = sorted(stratum.rows("fit"), key=lambda fit: (fit["model"] != stratum.analysis.featured, -fit["elpd_loo"]))
-    best = [next(fit for fit in fits if fit["family"] == family) for family in dict.fromkeys(f["family"] for f in fits)]
-    series, gaps = [], []
-    for fit in best[: len(FAMILIES)]:
-        if rows := stratum.rows("probability_plot", model=fit["model"], hidden=False):
-            found = columns(rows, "time", "observed", "fitted", "fitted_time")
-            gaps.append(
-                f"{fit['model']}, {percent(np.fmax.reduce(abs(found['observed'] - found['fitted']), initial=0))}"
-            )
-            found = {name: values[:: -(-len(rows) // 40)] for name, values in found.items()}
-            series.append(
-                {
-                    "label": fit["model"] + " (did not converge)" * (not fit["converged"]),
-                    "pp": 1 - np.array([found["observed"], found["fitted"]]),
-                    "qq": stratum.shown(np.array([found["time"], found["fitted_time"]])),
-                }
-            )
-    if not series:
-        return None
-    finding = f"The largest gap between observed and fitted survival, in percentage points: {'; '.join(gaps)}."
-    return Figure(
-        "probability-plots",
-        "PP and QQ plots, which allow for censoring through the Kaplan–Meier curve.",
-        f"PP and QQ plots. {finding}",
-        "cureport.report.plots.curves:probability_plots",
-        {"series": series, "time_unit": stratum.unit},
-        ["A model that fits lies along the diagonal.", finding],
-        stratum.warning,
     )

@@ -1,4 +1,4 @@
-"""The models' parameters: Table 3, the count families, other priors, and the chains themselves."""
+"""The models' parameters: every one, the count families, other priors, and the chains themselves."""
 
 from collections.abc import Sequence
 from itertools import batched
@@ -7,10 +7,9 @@ import numpy as np
 
 from cureport.models.families import FAMILIES
 from cureport.report.exhibits import Figure, Heading, Indented, Table
-from cureport.report.numbers import Row, bracketed, capital, fixed, precise, ratio, tenths, value
+from cureport.report.numbers import Row, Style, bracketed, capital, fixed, percent, precise, tenths, value
 from cureport.report.stratum import Stratum
 
-RATIO = ("ratio", "ratio_lower", "ratio_upper")
 PARAMETERS = {
     "shape": "Shape, μ",
     "fraction": "Cure fraction, π",
@@ -30,86 +29,15 @@ def term_label(stratum: Stratum, row: Row) -> str:
 
 def by_part(stratum: Stratum, columns: Sequence[list[Row]]) -> list[tuple[str, list[Row | None]]]:
     """Several fits' terms, lined up under a heading for each part."""
-    found = [{(row["part"], row["term"]): row for row in rows} for rows in columns]
+    found = [{(row["part"], row["variable"], row["term"]): row for row in rows} for rows in columns]
     terms = {key: row for each in found for key, row in each.items()}
     lines: list[tuple[str, list[Row | None]]] = []
-    for part in dict.fromkeys(part for part, _ in terms):
+    for part in dict.fromkeys(part for part, _, _ in terms):
         lines.append((Heading(f"{capital(part)} part"), []))
         for key, row in terms.items():
             if key[0] == part:
                 lines.append((Indented(term_label(stratum, row)), [each.get(key) for each in found]))
     return lines
-
-
-def coefficients(stratum: Stratum) -> Table:
-    estimates = stratum.featured("estimates")
-    slopes = [row for row in estimates if row["variable"]]
-    parts = list(dict.fromkeys(row["part"] for row in slopes)) or ["survival"]
-    if "censoring" in stratum.methods.meanings and "censoring" not in parts:
-        parts.append("censoring")
-    with_ratios = {row["part"] for row in slopes}
-    stacked = len(parts) > 2  # seven columns would not fit the page
-    terms = {(row["part"], row["term"]): row for row in estimates}
-
-    def cells(pairs: Sequence[tuple[str, str]]) -> list[str]:
-        kept = [pair[: 1 + (part in with_ratios)] for part, pair in zip(parts, pairs, strict=True)]
-        return ["\n".join(filter(None, pair)) for pair in kept] if stacked else [text for pair in kept for text in pair]
-
-    def line(term: str) -> list[str]:
-        found = [terms.get((part, term)) for part in parts]
-        return cells(
-            [(bracketed(r), bracketed(r, RATIO, ratio) if r["variable"] else "") if r else ("", "") for r in found]
-        )
-
-    rows: list[list[str]] = [["Intercept", *line("intercept")]]
-    for variable in dict.fromkeys(row["variable"] for row in slopes):
-        its = [row for row in slopes if row["variable"] == variable]
-        levels = {row["level"]: row["term"] for row in its}
-        if list(levels) == [""]:
-            rows.append([stratum.label(variable) + per_unit(stratum, variable), *line(levels[""])])
-            continue
-        rows.append([Heading(stratum.label(variable))])
-        if variable in stratum.methods.references:
-            used = {row["part"] for row in its}
-            marks = [("Reference", "" if stacked else "1") if part in used else ("", "") for part in parts]
-            rows.append([Indented(stratum.methods.references[variable]), *cells(marks)])
-        rows += [[Indented(level), *line(term)] for level, term in levels.items()]
-
-    others = [
-        row for row in estimates if not row["variable"] and (row["term"] != "intercept" or row["part"] not in parts)
-    ]
-    rows += [[Heading("Other parameters")]] * bool(others)
-    lines: dict[str, list[str]] = {}
-    for row in others:
-        elsewhere = row["part"] not in parts and row["term"] in ("intercept", "sd_iid", "sd_spatial")
-        label = term_label(stratum, row) + f" ({row['part']} part)" * elsewhere
-        lines.setdefault(label, [""] * len(parts))[parts.index(row["part"]) if row["part"] in parts else 0] = bracketed(
-            row
-        )
-    rows += [[Indented(label), *cells([(text, "") for text in texts])] for label, texts in lines.items()]
-
-    header = cells([(f"{capital(part)} part:\ncoefficient", stratum.ratio_name(part)) for part in parts])
-    notes = [f"{capital(part)} part: {stratum.methods.meanings[part]}" for part in parts]
-    notes.append(
-        "The censoring half describes where events were observed, and does not correct the survival half for "
-        "informative censoring." * ("censoring" in parts)
-    )
-    remarks = (
-        f"{term_label(stratum, r)}: {r['remark']}" for r in estimates if isinstance(r["remark"], str) and r["remark"]
-    )
-    return Table(
-        f"Posterior means (95% credible intervals) for {stratum.analysis.featured}, the {stratum.methods.summary} of "
-        f"{stratum.measure}.",
-        ["Term", *header],
-        rows,
-        [*notes, f"Intercepts are for time in {stratum.document.time_unit}.", *dict.fromkeys(remarks)],
-        stratum.cure_warning,
-    )
-
-
-def per_unit(stratum: Stratum, variable: str) -> str:
-    declared = stratum.document.study.variable(variable)
-    return ", per SD" if declared.standardise else f", per {declared.per:g}" * (declared.per != 1)
 
 
 def parameters(stratum: Stratum) -> Table:
@@ -125,11 +53,11 @@ def parameters(stratum: Stratum) -> Table:
             f"Over the derived quantities, the largest R-hat is {fixed(max(row['r_hat'] for row in derived), 3)} and "
             f"the least bulk ESS is {fixed(min(row['ess_bulk'] for row in derived))}."
         )
-    return Table(f"Every parameter of {stratum.analysis.featured}.", header, rows, notes, stratum.warning)
+    return Table(f"Every parameter of {stratum.model}.", header, rows, notes, stratum.warning)
 
 
-def hpd(row: Row | None) -> str:
-    bounds = dict.fromkeys(value(row, name, precise) for name in ("hpd_lower", "hpd_upper"))
+def hpd(row: Row | None, style: Style = precise) -> str:
+    bounds = dict.fromkeys(value(row, name, style) for name in ("hpd_lower", "hpd_upper"))
     return " to ".join(bounds)
 
 
@@ -155,21 +83,22 @@ def count_families(stratum: Stratum) -> list[Table]:
 
 
 def count_table(stratum: Stratum, names: dict[str, str]) -> Table:
-    def cell(row: Row | None) -> str:
-        return "\n".join(dict.fromkeys((bracketed(row, ("mean", "sd")), hpd(row))))
+    def cell(row: Row | None, style: Style = precise) -> str:
+        return "\n".join(dict.fromkeys((bracketed(row, ("mean", "sd"), style), hpd(row, style))))
 
     fits = [stratum.rows("fit", model=name)[0] for name in names.values()]
     lines = by_part(stratum, [stratum.rows("estimates", model=name) for name in names.values()])
     rows = [[label, *map(cell, found)] for label, found in lines]
     rows += [
         [Heading("Whole model")],
-        [Indented("Mean cure fraction"), *(cell(stratum.row("cure", model=name)) for name in names.values())],
+        [Indented("Cure fraction (%)"), *(cell(stratum.row("cure", model=name), percent) for name in names.values())],
         [Indented("DIC (pD)"), *(bracketed(fit, ("dic_survival", "pd_survival"), tenths) for fit in fits)],
         [Indented("elpd (SE)"), *(bracketed(fit, ("elpd_loo", "elpd_loo_se"), tenths) for fit in fits)],
     ]
-    scales = "; ".join(f"{FAMILIES[family].cure_scale} in {name}" for family, name in names.items())
+    scales = "; ".join(f"{FAMILIES[family].cure_scale} in the {FAMILIES[family].title} model" for family in names)
     return Table(
-        "The promotion-time models side by side: posterior mean (SD), over the 95% highest posterior density interval.",
+        f"Promotion-time models {'with' if any(row and row['variable'] for _, found in lines for row in found) else 'without'} covariates: "
+        "posterior mean (SD), over the 95% highest posterior density interval.",
         ["Term", *(fit["model"] + "\n(did not converge)" * (not fit["converged"]) for fit in fits)],
         rows,
         [f"A positive coefficient in the cure part means that fewer are cured. That part acts on {scales}."],
@@ -193,7 +122,7 @@ def sensitivity(stratum: Stratum) -> Table | None:
         "The cure fraction is the mean over patients." * stratum.has_cure,
     ]
     return Table(
-        f"{stratum.analysis.featured} refitted under other priors: posterior means (95% credible intervals).",
+        f"{stratum.model} refitted under other priors: posterior means (95% credible intervals).",
         ["Term", *header],
         [[label, *map(bracketed, found)] for label, found in lines],
         notes,
@@ -212,7 +141,7 @@ def traces(stratum: Stratum) -> list[Figure]:
             figures.append(
                 Figure(
                     f"traces-{index + 1}",
-                    f"Trace plots for {name}, with a colour for each chain."
+                    f"Trace plots for {stratum.model}, with a colour for each chain."
                     + f" One draw in {step} is shown." * (step > 1),
                     f"Trace plots of {len(chosen)} parameters. " + (stratum.warning or "The chains have converged."),
                     "cureport.report.plots.traces:traces",

@@ -7,7 +7,7 @@ import pandas as pd
 from cureport.models.latencies import LATENCIES
 from cureport.report.exhibits import Equation, Heading, Indented, Table
 from cureport.report.numbers import ABSENT, Row, bracketed, capital, fixed, listed, percent, probability, tenths, value
-from cureport.report.stratum import Stratum
+from cureport.report.stratum import Stratum, in_prose
 from cureport.results.findings import Methods
 from cureport.study.schema import Part
 
@@ -26,7 +26,7 @@ def terms_of(part: Part, covariates: str) -> str:
 def structure(methods: Methods) -> str:
     parts = {name: terms_of(part, "covariates") for name, part in methods.model.parts.items()}
     said = [f"{capital(name)}: {terms or 'constant'}" for name, terms in parts.items() if terms or name == "censoring"]
-    return ". ".join([capital(methods.summary), *said])
+    return "\n".join([capital(methods.summary), *said])
 
 
 def area_note(methods: Sequence[Methods]) -> str:
@@ -79,7 +79,7 @@ def diagnostics(strata: Sequence[Stratum]) -> Table | None:
                     "Yes" if row["converged"] else "NO",
                 ]
             )
-    header = ("Model", "Largest R-hat", "Least bulk ESS", "Least tail ESS", "Divergent draws", "Draws", "Tries")
+    header = ("Model", "Largest\nR-hat", "Least bulk ESS", "Least tail ESS", "Divergent draws", "Draws", "Tries")
     notes = [CONVERGENCE_RULE, "High k counts the patients whose Pareto k makes their leave-one-out score unreliable."]
     return Table("Convergence of every fit.", (*header, "High k", "Converged"), rows, notes) if rows else None
 
@@ -93,17 +93,15 @@ def follow_up(stratum: Stratum) -> Table | None:
     for family, heading in (("mixture", "Mixture cure"), ("none", "Nobody cured")):
         rows.append([Heading(heading)])
         for row in stratum.rows("follow_up", family=family):
-            cells = [
-                Indented(capital(LATENCIES[row["latency"]].title)),
-            ]
+            cells: list[str] = [Indented(capital(LATENCIES[row["latency"]].title))]
             for prefix in ("", "adjusted_")[: 1 + adjusted]:
                 cured = row if family == "mixture" else None
-                cells += [  # type: ignore[list-item]
+                cells += [
                     value(row, f"{prefix}aic", tenths),
                     value(cured, f"{prefix}cure_fraction", percent),
                     value(cured, f"{prefix}receus_ratio", probability),
                 ]
-            rows.append([*cells])
+            rows.append(cells)
     header = ["Latency", "AIC", "Cured (%)", "RECeUS ratio"]
     header += ["Adjusted AIC", "Adjusted cured (%)", "Adjusted ratio"] * adjusted
     notes = [
@@ -153,7 +151,9 @@ def priors(strata: Sequence[Stratum]) -> Table | None:
                 sets.setdefault(fit["priors"], {}).update(dict.fromkeys(methods.priors))
     rows: list[list[str]] = []
     for name, pairs in sets.items():
-        rows += [[Heading(f"“{name}” priors")], *([Indented(parameter), prior] for parameter, prior in pairs)]
+        rows.append([Heading(f"“{name}” priors")])
+        for prior in dict.fromkeys(prior for _, prior in pairs):
+            rows.append(["\n".join(parameter for parameter, its in pairs if its == prior), prior])
     return Table("Prior distributions.", ("Parameter", "Prior"), rows, text_columns=2) if rows else None
 
 
@@ -178,6 +178,6 @@ def description(strata: Sequence[Stratum]) -> dict[str, object]:
 
 def problems(stratum: Stratum) -> dict[str, object]:
     return {
-        "unconverged": listed(row["model"] for row in stratum.rows("fit") if not row["converged"]),
+        "unconverged": listed(in_prose(row["model"]) for row in stratum.rows("fit") if not row["converged"]),
         "failures": list(stratum.analysis.failures.items()),
     }

@@ -21,8 +21,10 @@ def steps(stratum: Stratum) -> list[tuple[str, str, str]]:
     return [(row["step"], value(row, "remaining"), n) for row, n in zip(rows, ["", *removed], strict=False)]
 
 
-def flow_figure(stratum: Stratum) -> Figure:
+def flow_figure(stratum: Stratum) -> Figure | None:
     found = steps(stratum)
+    if len(found) < 2:
+        return None
     words = {"": "", "0": "none removed", HIDDEN: "number hidden"}
     return Figure(
         "flow",

@@ -1,6 +1,7 @@
 """Survival and cure, for all patients and by group."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from cureport.report.numbers import (
 )
 from cureport.report.stratum import Level, Stratum, columns
 from cureport.results.groups import OVERALL
+from cureport.study.schema import Part
 
 type Columns = dict[str, Callable[[Level], str]]  # by heading
 
@@ -68,9 +70,16 @@ def difference(stratum: Stratum, quantity: str, time: float | None = None) -> Ca
         if level in stratum.whole:
             return ""
         row = stratum.result("changes", level, time, quantity=quantity)
-        return bracketed(row, style=points) if row else "Reference"
+        if row is None:
+            return "Reference"
+        # A variable that is not in this part of the model makes no difference by assumption, which is no finding.
+        return "Assumed none" if row["upper"] - row["lower"] < 1e-9 else bracketed(row, style=points)
 
     return cell
+
+
+def cure_varies(stratum: Stratum) -> bool:
+    return stratum.has_cure and stratum.methods.model.cure != Part()
 
 
 def observed_note(stratum: Stratum) -> str:
@@ -86,9 +95,9 @@ def survival(stratum: Stratum) -> Table | None:
     cells: Columns = {f"At {when(stratum, t)}": share(stratum, "survival", t) for t in stratum.milestones}
     notes = []
     if (time := stratum.headline) is not None:
-        cells[f"{stratum.estimator} at {stratum.duration(time)}"] = observed(stratum, time)
+        cells[f"{stratum.estimator}\nat {stratum.duration(time)}"] = observed(stratum, time)
         notes.append(observed_note(stratum))
-    caption = f"{capital(stratum.measure)} under {stratum.analysis.featured}: % (95% credible interval)."
+    caption = f"{capital(stratum.measure)} under {stratum.model}: % (95% credible interval)."
     return by_group(stratum, caption, cells, notes, stratum.warning)
 
 
@@ -96,13 +105,14 @@ def differences(stratum: Stratum) -> Table | None:
     cells: Columns = {}
     if (time := stratum.headline) is not None:
         cells[f"Survival at {stratum.duration(time)}"] = difference(stratum, "survival", time)
-    if stratum.has_cure:
+    if cure_varies(stratum):
         cells["Cure fraction"] = difference(stratum, "cure_fraction")
     if not cells or not stratum.featured("changes"):
         return None
     caption = f"Differences in {stratum.measure} between groups: percentage points (95% credible interval)."
-    table = by_group(stratum, caption, cells, [], stratum.cure_warning)
-    return Table(table.caption, table.header, table.rows[len(stratum.whole) :], table.notes, table.warning)
+    warning = stratum.cure_warning if cure_varies(stratum) else stratum.warning
+    table = by_group(stratum, caption, cells, [], warning)
+    return replace(table, rows=table.rows[len(stratum.whole) :])
 
 
 def cure(stratum: Stratum) -> Table | None:
@@ -111,8 +121,9 @@ def cure(stratum: Stratum) -> Table | None:
     cells: Columns = {"Cure fraction": cure_fraction(stratum)}
     for time in stratum.milestones:
         cells[f"Cured, of survivors to {when(stratum, time)}"] = share(stratum, "cure_given_survival", time)
-    caption = f"Cure under {stratum.analysis.featured}, in terms of {stratum.measure}: % (95% credible interval)."
-    return by_group(stratum, caption, cells, [], stratum.cure_warning)
+    caption = f"Cure under {stratum.model}, in terms of {stratum.measure}: % (95% credible interval)."
+    assumption = "The model assumes one cure fraction for all patients." * (not cure_varies(stratum))
+    return by_group(stratum, caption, cells, [assumption], stratum.cure_warning)
 
 
 def times(stratum: Stratum) -> Table | None:
@@ -147,7 +158,7 @@ def times(stratum: Stratum) -> Table | None:
         "Time to cure is when 95% of survivors are cured. The median is not reached where half or more are cured."
         * stratum.has_cure,
     ]
-    caption = f"Times under {stratum.analysis.featured}, in terms of {stratum.measure}: {stratum.unit} (95% credible interval)."
+    caption = f"Times under {stratum.model}, in terms of {stratum.measure}: {stratum.unit} (95% interval)."
     return by_group(
         stratum, caption, {title: column(name) for title, name in names.items()}, notes, stratum.cure_warning
     )
@@ -177,7 +188,7 @@ def forest(stratum: Stratum) -> Figure | None:
     if (time := stratum.headline) is not None:
         found = [level and stratum.result("quantities", level, time, quantity="survival") for _, level in rows]
         results[f"Survival at {stratum.duration(time)}"] = found
-    if stratum.has_cure:
+    if cure_varies(stratum):
         title = "Cure fraction" + " (extrapolated)" * (stratum.analysis.verdict == "not supported")
         results[title] = [level and stratum.result("cure", level) for _, level in rows]
     if not results or not stratum.groups:
@@ -206,5 +217,5 @@ def forest(stratum: Stratum) -> Figure | None:
             ],
         },
         [STANDARDISED],
-        stratum.cure_warning,
+        stratum.cure_warning if cure_varies(stratum) else stratum.warning,
     )

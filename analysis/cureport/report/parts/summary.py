@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from cureport.report.numbers import MEAN, OBSERVED, Row, in_words, percent, points, value
-from cureport.report.parts import areas, models
+from cureport.report.parts import areas, checks, models
 from cureport.report.stratum import Stratum, columns
 from cureport.results.groups import AGE_STANDARDISED, OVERALL
 
@@ -29,7 +29,7 @@ def facts(stratum: Stratum) -> dict[str, Any]:
         "follow_up": stratum.duration(stratum.follow_up_end),
         "notes": [*stratum.document.notes.get(stratum.name, ())],
         "counted": [(row["label"], value(row, "n")) for row in stratum.rows("counted") if value(row, "n") != "0"],
-        "model": analysis.featured,
+        "model": stratum.model,
         "model_summary": stratum.methods.summary if stratum.fitted else None,
         "models": len(analysis.methods),
         "converged": analysis.converged,
@@ -42,6 +42,8 @@ def facts(stratum: Stratum) -> dict[str, Any]:
         "cure_by_priors": cure_by_priors(stratum),
         "survival": headline(stratum),
         "contrasts": contrasts(stratum),
+        "trends": trends(stratum),
+        "misfit": checks.misfit(stratum),
         "periods": periods(stratum),
         "areas": [areas.standing_out(stratum, part) for part in areas.parts_of(stratum) if part != "censoring"],
     } | models.problems(stratum)
@@ -86,7 +88,8 @@ def contrast(stratum: Stratum, row: Row) -> dict[str, Any]:
 
 
 def period_of(stratum: Stratum) -> str | None:
-    return stratum.document.study.strata and stratum.document.study.strata.period
+    strata = stratum.document.study.strata
+    return strata.period if strata else None
 
 
 def contrasts(stratum: Stratum) -> list[dict[str, Any]]:
@@ -97,6 +100,20 @@ def contrasts(stratum: Stratum) -> list[dict[str, Any]]:
         if row["variable"] != period_of(stratum) and (found := contrast(stratum, row))["clear"]:
             largest.setdefault(row["variable"], found)
     return list(largest.values())[:MOST_CONTRASTS]
+
+
+def trends(stratum: Stratum) -> dict[str, list[str]]:
+    """The numeric covariates whose higher values clearly go with a worse outcome, and those with a better."""
+    rows = [row for row in stratum.featured("estimates") if row["variable"] and row["part"] != "censoring"]
+    crossed = {name for row in rows if ":" in row["variable"] for name in row["variable"].split(":")}
+    verdicts: dict[str, set[bool]] = {}
+    for row in rows:
+        plain = not row["level"] and crossed.isdisjoint(row["variable"].split(":"))
+        if plain and (row["lower"] > 0 or row["upper"] < 0):
+            worse = (row["mean"] > 0) == stratum.higher_is_worse(row["part"])
+            verdicts.setdefault(stratum.label(row["variable"]), set()).add(worse)
+    sides = {"worse": {True}, "better": {False}}
+    return {side: [label for label, found in verdicts.items() if found == only] for side, only in sides.items()}
 
 
 def periods(stratum: Stratum) -> list[dict[str, Any]]:

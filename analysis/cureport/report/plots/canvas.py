@@ -1,4 +1,4 @@
-"""What every figure shares. Figures are laid out by hand, in inches, since a layout engine draws each one twice more."""
+"""What every figure shares. Figures are laid out by hand, in inches: a layout engine would double the time."""
 
 import textwrap
 import warnings
@@ -80,8 +80,8 @@ def overlay(figure: Figure) -> Axes:
     return axes
 
 
-def write(figure: Figure, left: float, top: float, text: str, **style: Any) -> None:
-    figure.text(left / WIDTH, 1 - top / figure.get_figheight(), text, **{"va": "center"} | style)
+def write(figure: Figure, left: float, top: float, text: str, va: str = "center", **style: Any) -> None:
+    figure.text(left / WIDTH, 1 - top / figure.get_figheight(), text, va=va, **style)
 
 
 def wrapped(text: str, letters: int, lines: int = 1) -> str:

@@ -37,17 +37,17 @@ def curves(panels: list[Panel], time_label: str, height: float = 1.75) -> Figure
     rows = [panels[start : start + 2] for start in range(0, len(panels), 2)]
     keys = [max(map(key_lines, row)) * LINE for row in rows]
     risks = [max(map(risk_lines, row)) * LINE for row in rows]
-    figure = sheet(0.12 + sum(keys) + sum(risks) + len(rows) * (height + 0.72))
+    figure = sheet(0.12 + sum(keys) + sum(risks) + len(rows) * (height + 0.78))
     top = 0.12
     for row, key, risk in zip(rows, keys, risks, strict=True):
         for column, panel in enumerate(row):
             left, width = column * COLUMN + MARGIN, PLOT_WIDTH if len(panels) > 1 else PLOT_WIDTH + COLUMN
             write(figure, left - MARGIN + 0.05, top + 0.1, wrapped(panel["title"], 46), weight="bold", size=8)
-            axes = place(figure, left, top + 0.26 + key, width, height)
+            axes = place(figure, left, top + 0.3 + key, width, height)
             draw_panel(axes, panel, time_label)
             draw_key(figure, panel, left, top + 0.27)
-            draw_at_risk(figure, panel, left, width, top + key + height + 0.76)
-        top += key + risk + height + 0.72
+            draw_at_risk(figure, panel, left, width, top + key + height + 0.8)
+        top += key + risk + height + 0.78
     return figure
 
 
@@ -100,7 +100,7 @@ def draw_panel(axes: Axes, panel: Panel, time_label: str) -> None:
             time, (mean, lower, upper) = fitted["time"], (100 * fitted[name] for name in ("mean", "lower", "upper"))
             axes.fill_between(time, lower, upper, color=colour, alpha=0.17, linewidth=0)
             split = np.searchsorted(time, follow_up_end, side="right")
-            marks = {} if alone else {"marker": MARKERS[index], "markersize": 3.2, "markevery": (0.15, 0.3)}
+            marks: Any = {} if alone else {"marker": MARKERS[index], "markersize": 3.2, "markevery": (0.15, 0.3)}
             axes.plot(time[:split], mean[:split], color=colour, **marks)
             axes.plot(time[max(split - 1, 0) :], mean[max(split - 1, 0) :], color=colour, dashes=(4, 2))
             lowest = np.fmin.reduce(lower[time <= panel["end"]], initial=lowest)
