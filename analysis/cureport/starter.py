@@ -57,7 +57,7 @@ def write_study(data_path: Path, output_path: Path) -> tuple[str, ...]:
     """Write a study of this file, and return what is left for the user to fill in. Nothing is overwritten."""
     data_path = data_files([data_path.absolute()])[0]
     log = Log(data_path.name)
-    content = open_file(data_path, Data(), (), log)
+    content = open_file(data_path, Data(), (), (), log)
     draft = table_draft(content, log) if isinstance(content, Sheet) else registry_draft(data_path)
     text = study_text(draft, data_path, output_path.absolute().parent)
     try:
@@ -188,7 +188,7 @@ def choose_event(draft: Draft, events: Sequence[str], columns: dict[str, pd.Seri
     values = list(as_text(columns[name]).cat.categories)
     dead = [value for value in values if DEAD.fullmatch(value)]
     lowered = {value.lower() for value in values}
-    # A 1 under "cens" is the event in many textbooks' data and censoring elsewhere. Registries' vital status 1 is alive.
+    # A 1 under "cens" is the event in many textbooks' data and censoring elsewhere. A vital status of 1 is alive.
     means_event = not re.search(r"cens|vital|alive|free|outcome|surviv", words(name))
     draft.set("event", name)
     if len(dead) == 1 and all(CENSORED.fullmatch(value) for value in values if value not in dead):

@@ -169,8 +169,8 @@ def test_refusals(refusal, text, message):
 
 
 def test_a_flat_file_that_lost_its_leading_zeros(read):
-    text = "vitalStatus;dateOfDiagnosis;dateOfLastContact;addrAtDxState;countyAtDx;race1\n4;2007-01-01;20080101.0;la;71;2\n"
-    cases = read("a.csv", text, ["race"])
+    header = "vitalStatus;dateOfDiagnosis;dateOfLastContact;addrAtDxState;countyAtDx;race1\n"
+    cases = read("a.csv", header + "4;2007-01-01;20080101.0;la;71;2\n", ["race"])
     assert (outcome(cases), cases.area[0], cases.variables["race"][0]) == ([(11, 1)], "22071", "Black")
 
 

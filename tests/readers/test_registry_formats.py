@@ -72,7 +72,7 @@ def test_several_files_are_stacked_and_none_counts_twice(write):
     assert list(cases.variables["summary_stage"].cat.categories) == ["Localized", "Regional", "Distant"]
     assert [source.name for source in cases.sources] == list(made.FORMATS)
     with pytest.raises(InputError, match="count twice"):
-        read_cases(Data(path=[paths[0], write("copy.txt", paths[0].read_bytes())]), [])
+        read_cases(Data(path=[paths[0], write("copy.txt.gz", paths[0].read_bytes())]), [])
 
 
 @pytest.mark.parametrize(

@@ -59,6 +59,7 @@ VARIATIONS = {
     "trailing delimiters": CLEAN.replace("\n", ",\n").replace("seen,", "seen"),
     "line break in a value": FRAME.assign(comment="two\nlines").to_csv(index=False),
     "true and false": FRAME.astype({"dead": bool}).to_csv(index=False),
+    "codes with separators": CLEAN.replace("22071", '"22,071"'),
     "codes as floats": FRAME.astype({"dead": float, "county": float}).to_csv(index=False),
     **{f"missing as {word}": CLEAN.replace(",,", f",{word},") for word in ("NA", "#N/A", ".", "null", "Unknown", "-")},
     **{
@@ -126,14 +127,15 @@ def test_a_workbook_with_several_sheets(tmp_path):
         ("\n3,", "\n3m,", 'line 3: "time" is "3m"'),
         ("\n3,", "\n9999,", "longer than a life"),
         ("\n3,0", "\n3,2", 'line 3: "dead" is "2". That is an unknown event code.'),
-        (",15,2010-06-01\n", "", "line 6: the record has 4 fields, and the header has 6"),
+        (",15,2010-06-01\n", "", "line 6: expected 6 fields, but the record has 4"),
+        (",7,", ",(7),", 'line 5: "size" is "(7)". The rest of the column is numbers.'),
         (",2008-01-02", ',"2008-01-02', "line 3: a quotation mark is not closed"),
         ("2008-01-02", "2008-02-30", 'line 3: "seen" is not a whole date'),
         (CLEAN, "", "holds no table"),
         (CLEAN[CLEAN.index("\n") :], "\n", "no records"),
         (CLEAN[: CLEAN.index("\n") + 1], "", "add a header row"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_mistake_is_named_with_its_place(refusal, old, new, message):
     assert message in refusal("cases.csv", CLEAN.replace(old, new), VARIABLES, **KEYS)
@@ -215,6 +217,24 @@ def test_limits(refusal, monkeypatch, limit):
 def test_the_size_limit_holds_for_a_file_once_unpacked(refusal, monkeypatch):
     monkeypatch.setattr(limits, "FILE_BYTES", 10_000)
     assert "limit" in refusal("a.csv.gz", "time,dead\n" + "1,1\n" * 10_000, **KEYS)
+
+
+def test_a_declared_category_may_mix_numbers_and_text(write):
+    data = Data(path=[write("a.csv", table(hospital=[*range(20), "Other"] * 3))], **KEYS)
+    assert read_cases(data, ["hospital"], categories=["hospital"]).variables["hospital"].nunique() == 21
+
+
+def test_a_row_of_totals_is_refused(refusal, tmp_path):
+    frame = pd.DataFrame({"id": [1, "Total"], "time": [3, 3], "dead": [1, 1], "sex": ["F", None]})
+    frame.to_excel(tmp_path / "a.xlsx", index=False)
+    assert "line 3: this is a row of totals" in refusal("a.csv", frame.to_csv(index=False), **KEYS)
+    assert "row 3: this is a row of totals" in refusal("b.xlsx", (tmp_path / "a.xlsx").read_bytes(), **KEYS)
+
+
+@pytest.mark.parametrize("decimal", [None, ","])
+def test_a_workbook_that_mixes_number_cells_with_decimal_commas(tmp_path, decimal):
+    pd.DataFrame({"time": [1.234, "2,5"], "dead": 1}).to_excel(tmp_path / "a.xlsx", index=False)
+    assert read_cases(Data(path=[tmp_path / "a.xlsx"], decimal=decimal, **KEYS), []).time.tolist() == [1.234, 2.5]
 
 
 def test_a_named_encoding(read):

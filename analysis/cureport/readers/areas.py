@@ -26,7 +26,9 @@ def are_counties(labels: pd.Series | pd.Index) -> bool:
 
 def areas(column: pd.Series) -> pd.Series:
     """A text column as area ids. If all are US county codes, they regain a leading zero that was lost."""
-    labels = plain_codes(distinct(column)).str.replace(r"^[A-Z]{2}: .*\((\d{5})\).*$", r"\1", regex=True)
-    if are_counties(labels):
-        labels = labels.map(county_code)
+    labels = plain_codes(distinct(column))
+    # SEER*Stat's label, and a spreadsheet's thousands separator.
+    codes = labels.str.replace(r"^[A-Z]{2}: .*\((\d{5})\).*$|^(\d\d?)[, ](\d{3})$", r"\1\2\3", regex=True)
+    if are_counties(codes):
+        labels = codes.map(county_code)
     return in_natural_order(levels(relabel(column, labels)))

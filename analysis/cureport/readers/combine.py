@@ -2,7 +2,9 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import combinations
 
+import numpy as np
 import pandas as pd
 
 from cureport.errors import suggestion
@@ -19,6 +21,8 @@ def combine(parts: Sequence[Cases], required: Collection[str], log: Log) -> Case
     sizes = [len(part.time) for part in parts]
     if any(part.registry != first.registry for part in parts):
         log.problem("registry files and plain tables cannot be read together. Give files of one kind.")
+    if any(is_copy(a, b) for a, b in combinations(parts, 2)):
+        log.problem("two of these files hold the same records, so their patients would count twice. Give each once.")
     if sum(sizes) > limits.RECORDS:
         log.problem(f"there are {sum(sizes):,} records, and the limit is {limits.RECORDS:,}. Select fewer on export.")
     variables = {}
@@ -47,6 +51,10 @@ def combine(parts: Sequence[Cases], required: Collection[str], log: Log) -> Case
         notes=tuple(dict.fromkeys(log.notes)),
         remarks=tuple(dict.fromkeys(log.remarks)),
     )
+
+
+def is_copy(a: Cases, b: Cases) -> bool:
+    return all(np.array_equal(x, y, equal_nan=True) for x, y in ((a.time, b.time), (a.event, b.event)))
 
 
 def lacking(name: str) -> str:

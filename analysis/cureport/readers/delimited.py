@@ -15,7 +15,7 @@ import pyarrow.csv
 from cureport.errors import InputError
 from cureport.readers.log import Log
 from cureport.readers.numbers import decimal_mark
-from cureport.readers.sheet import Sheet, header_row
+from cureport.readers.sheet import Sheet, header_row, refuse_total
 from cureport.readers.text import TEXT, as_text
 
 SAMPLE_ROWS = 200
@@ -85,13 +85,17 @@ def load(text: bytes, delimiter: str, skip: int, width: int, wanted: Sequence[in
     if broken:
         log.problem_at(
             [row.number for row in broken],
-            f"the record has {broken[0].actual_columns} fields, and the header has {width}. "
+            f"expected {width} fields, but the record has {broken[0].actual_columns}. "
             "It is truncated, or a value holds the delimiter. Mend it, or export the file again with values in quotes.",
         )
     empty = frame.isna().all(axis=1)
     if empty.any():  # a row with a value in any other column is a record, and must be counted
         empty = parse(text, delimiter, skip, width, range(width), log)[0].isna().all(axis=1)
-    return frame[~empty]
+    frame = frame[~empty]
+    if len(frame):
+        last = text[-(2**16) :].decode(errors="ignore").rstrip("\r\n").splitlines()[-1:]
+        refuse_total("".join(last).split(delimiter), frame.index[-1], log)
+    return frame
 
 
 def parse(

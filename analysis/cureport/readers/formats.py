@@ -25,8 +25,13 @@ from cureport.readers.text import as_text
 from cureport.study.schema import Data
 
 
-def read_cases(data: Data, variables: Collection[str], optional: Collection[str] = ()) -> Cases:
-    """The records of every file in `data.path`, with these variables, and those of `optional` that the files have."""
+def read_cases(
+    data: Data, variables: Collection[str], optional: Collection[str] = (), categories: Collection[str] = ()
+) -> Cases:
+    """The records of every file in `data.path`, with these variables, and those of `optional` that the files have.
+
+    Text among measurements is a mistake, except in the variables named in `categories`.
+    """
     paths = data_files(data.path)
     if not paths:
         raise InputError("The study names no data file. Set path under [data], or give one with --data.")
@@ -35,16 +40,13 @@ def read_cases(data: Data, variables: Collection[str], optional: Collection[str]
     for path in paths:
         own = Log(path.name, notes=log.notes, remarks=log.remarks)
         try:
-            parts.append(read_file(path, data, variables, optional, own))
+            parts.append(read_file(path, data, variables, optional, categories, own))
             log.problems += own.problems
         except InputError as error:
             log.problems += [*own.problems, *str(error).splitlines()]
     if len(parts) < len(paths):
         log.stop_on_problems()
-    sources = tuple(files.source(path) for path in paths)
-    if len({source.sha256 for source in sources}) < len(sources):
-        log.problem("two of these files are the same, so their patients would count twice. Give each once.")
-    return replace(combine(parts, variables, log), sources=sources)
+    return replace(combine(parts, variables, log), sources=tuple(map(files.source, paths)))
 
 
 def data_files(paths: Collection[Path]) -> list[Path]:
@@ -53,18 +55,24 @@ def data_files(paths: Collection[Path]) -> list[Path]:
     return [described.get(path, path) for path in paths if described.get(path) not in paths]
 
 
-def read_file(path: Path, data: Data, variables: Collection[str], optional: Collection[str], log: Log) -> Cases:
+def read_file(
+    path: Path, data: Data, variables: Collection[str], optional: Collection[str], categories: Collection[str], log: Log
+) -> Cases:
     names = [*variables, *optional]
     others = [name for name in (*names, data.area) if name and not registry_name(name)]
-    content = open_file(path, data, others, log)
+    content = open_file(path, data, others, categories, log)
     if not (isinstance(content, Records) and "NAACCR" in content.format) and (data.cutoff or data.presumed_alive):
         log.problem("cutoff and presumed_alive need NAACCR's dates, and this is not a NAACCR file. Remove them.")
     if isinstance(content, Sheet):
         return plain_cases(content, data, variables, optional, log)
+    if data.event_values or data.time_unit not in (None, "months"):
+        log.problem("a registry's follow-up is in months, and ends in death. Remove time_unit and event_values.")
     return registry_cases(content, data, names, log)
 
 
-def open_file(path: Path, data: Data, others: Collection[str], log: Log) -> Records | Sheet:
+def open_file(
+    path: Path, data: Data, others: Collection[str], categories: Collection[str], log: Log
+) -> Records | Sheet:
     """A registry's records, with these other columns, or else a plain table.
 
     A table is plain, whatever its columns, if the study names its time or its event.
@@ -75,9 +83,10 @@ def open_file(path: Path, data: Data, others: Collection[str], log: Log) -> Reco
         if is_plain:
             log.problem("a registry's format has its own follow-up. Remove time, start, end and event from [data].")
         if is_xml(opening):
-            return read_naaccr(open_xml(path, [*others, *ITEMS], log), data, others, log)
+            sheet = replace(open_xml(path, [*others, *ITEMS], log), categories=categories)
+            return read_naaccr(sheet, data, others, log)
         return read_fixed_width(files.utf8(path, data.encoding, log), log)
-    sheet = open_table(path, data, log)
+    sheet = replace(open_table(path, data, log), categories=categories)
     refuse_summary(sheet.header, log)
     if is_plain:
         return sheet
@@ -87,7 +96,8 @@ def open_file(path: Path, data: Data, others: Collection[str], log: Log) -> Reco
     if dictionary and not is_listing(sheet.header):
         dictionary.require_case_listing()
         if not any(sheet.matches(name) for name in dictionary.columns):
-            sheet = open_delimited(files.utf8(path, data.encoding, log), log, dictionary.columns)
+            text = files.utf8(path, data.encoding, log)
+            sheet = replace(open_delimited(text, log, dictionary.columns), categories=categories)
     if dictionary or is_listing(sheet.header):
         return read_listing(sheet, dictionary, data, others, log)
     if {"Alive", "Dead"} & set(sheet.header) and any(NUMBER.fullmatch(heading) for heading in sheet.header):
@@ -101,7 +111,8 @@ def open_file(path: Path, data: Data, others: Collection[str], log: Log) -> Reco
 def cases_from_frame(frame: pd.DataFrame, data: Data, variables: Collection[str]) -> Cases:
     """The same from a data frame, whose categorical columns stay categorical and keep their order."""
     log = Log("The data frame")
-    sheet = frame_sheet(frame, "data frame", log)
+    declared = [str(name) for name in frame.select_dtypes("category")]
+    sheet = replace(frame_sheet(frame, "data frame", log), categories=declared)
     cases = plain_cases(sheet, data, variables, (), log)
     for name, column in sheet.columns((), cases.variables, log).items():
         if isinstance(column.dtype, pd.CategoricalDtype):

@@ -14,7 +14,14 @@ from cureport.readers.log import Log
 from cureport.readers.sheet import Sheet, key
 from cureport.readers.text import TEXT, as_text
 
-PARSER = {"resolve_entities": False, "load_dtd": False, "no_network": True, "remove_comments": True, "remove_pis": True}
+PARSER = {
+    "resolve_entities": False,
+    "load_dtd": False,
+    "no_network": True,
+    "remove_comments": True,
+    "remove_blank_text": True,
+    "remove_pis": True,
+}
 PATIENT = "patientIdNumber"  # stands for the patient's place in the file: the real id is not read
 
 
@@ -80,7 +87,7 @@ def tumours(path: Path, items: Collection[str]) -> Iterator[dict[str, Any]]:
                     del element.getparent()[0]
     except etree.XMLSyntaxError as error:
         raise InputError(
-            f"{path.name}, line {error.lineno}: the XML is truncated or malformed ({error.msg}). Export or copy it again."
+            f"{path.name}, line {error.lineno}: the XML is truncated or malformed ({error.msg}). Export it again."
         ) from None
 
 

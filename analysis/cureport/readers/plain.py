@@ -12,7 +12,7 @@ from cureport.readers.cases import Cases
 from cureport.readers.log import SHOWN_VALUES, Log, tally
 from cureport.readers.sheet import Sheet
 from cureport.readers.text import MISSING_NUMBER, distinct, plain_codes, relabel, without
-from cureport.readers.variables import known, measured, typed
+from cureport.readers.variables import known, labelled, measured, typed
 from cureport.study.schema import Data
 
 DAYS = {"days": 1.0, "months": 365.25 / 12, "years": 365.25}
@@ -92,7 +92,7 @@ def events(column: pd.Series, sheet: Sheet, data: Data, log: Log) -> pd.Series:
     yes, no = codes(data.event_values), codes(data.censored_values)
     labels = sheet.labels.get(str(column.name), {})
     if set(codes(list(labels.values()))) & set(yes):
-        column = column.replace(labels)
+        column = labelled(column, sheet, data)
     text = without(known(column, data), set(MISSING_NUMBER) - {*yes, *no})
     code = relabel(text, codes(distinct(text)))
     if both := set(yes) & set(no):

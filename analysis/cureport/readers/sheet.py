@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -20,6 +20,7 @@ class Sheet:
     load: Callable[[Sequence[int]], pd.DataFrame]  # columns by position, indexed by line; no empty rows
     decimal: str | None = "."  # how to read 1.234 or 1,234; None if the file gives no sign
     labels: Mapping[str, Mapping[float, str]] = field(default_factory=dict)  # Stata's and SPSS's value labels
+    categories: Collection[str] = ()  # columns that the study declares as such, which may mix numbers and text
 
     def matches(self, name: str) -> list[int]:
         exact = [i for i, heading in enumerate(self.header) if heading == name]
@@ -53,6 +54,12 @@ class Sheet:
 def key(name: str) -> str:
     """A name without its letter case and spacing."""
     return re.sub(r"[\s_.]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def refuse_total(last_row: Sequence[str], line: int, log: Log) -> None:
+    cells = [cell.strip(' "') for cell in last_row]
+    if "" in cells and re.fullmatch(r"(grand )?(totals?|sum|mean|average):?", next(filter(None, cells), ""), re.I):
+        log.problem_at([line], "this is a row of totals, not a patient. Delete it.")
 
 
 def header_row(rows: Sequence[Sequence[str]]) -> int:

@@ -11,7 +11,8 @@ from cureport.errors import InputError, suggestion
 from cureport.readers import files, limits
 from cureport.readers.delimited import SAMPLE_ROWS, open_delimited
 from cureport.readers.log import Log
-from cureport.readers.sheet import Sheet, header_row
+from cureport.readers.numbers import decimal_mark
+from cureport.readers.sheet import Sheet, header_row, refuse_total
 from cureport.readers.text import as_text
 from cureport.readers.variables import typed
 from cureport.study.schema import Data
@@ -87,12 +88,15 @@ def open_workbook(path: Path, data: Data, log: Log) -> Sheet:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(files.contents(path)))
         names = [name for name in book.sheet_names if not data.sheet or name.casefold() == data.sheet.casefold()]
-        cells = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+        cells = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            for name in names
+        }
     except CalamineError as error:
         raise unreadable(path, "a workbook. Unpack it if it is a zip archive, and remove any password", error) from None
     if data.sheet and not names:
         raise InputError(f'{path.name} has no sheet "{data.sheet}". {suggestion(data.sheet, book.sheet_names)}')
-    sheets = {name: worksheet(rows) for name, rows in cells.items() if len(rows) > 1 and len(rows[0]) > 1}
+    sheets = {name: worksheet(rows, data, log) for name, rows in cells.items() if len(rows) > 1 and len(rows[0]) > 1}
     with_event = {name: sheet for name, sheet in sheets.items() if data.event and sheet.matches(data.event)}
     candidates = with_event or sheets
     if not candidates:
@@ -105,7 +109,7 @@ def open_workbook(path: Path, data: Data, log: Log) -> Sheet:
     return next(iter(candidates.values()))
 
 
-def worksheet(rows: Sequence[Sequence[object]]) -> Sheet:
+def worksheet(rows: Sequence[Sequence[object]], data: Data, log: Log) -> Sheet:
     """A column's cells can differ in type, so all are read as text."""
     grid = np.array(rows, dtype=object)
     grid[pd.DataFrame(grid).map(lambda cell: isinstance(cell, str) and cell.isspace()).to_numpy()] = ""
@@ -113,10 +117,16 @@ def worksheet(rows: Sequence[Sequence[object]]) -> Sheet:
     top = filled[header_row(grid[filled[:SAMPLE_ROWS]].astype(str).tolist())] if len(filled) else 0
     records = filled[filled > top]
 
+    typed_in = [cell for cell in grid[records[:SAMPLE_ROWS]].flat if isinstance(cell, str)]
+    mark = data.decimal or decimal_mark(typed_in, "") or "."
+
     def written(cell: object) -> str:
-        return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+        """A number cell takes the decimal mark of the numbers that were typed as text."""
+        return str(cell).removesuffix(".0").replace(".", mark) if isinstance(cell, float) else str(cell)
 
     def load(wanted: Sequence[int]) -> pd.DataFrame:
+        for last in records[-1:]:
+            refuse_total(list(map(written, grid[last])), last + 1, log)
         return pd.DataFrame({i: as_text(pd.Series(map(written, grid[records, i]), records + 1)) for i in wanted})
 
-    return Sheet("spreadsheet", tuple(written(cell).strip() for cell in grid[top]), load)
+    return Sheet("spreadsheet", tuple(written(cell).strip() for cell in grid[top]), load, mark)

@@ -52,7 +52,7 @@ def as_text(column: pd.Series) -> pd.Series:
     if column.cat.categories.dtype.kind == "f":
         labels = labels.str.removesuffix(".0")
     labels = labels.str.normalize("NFC") if not labels.str.isascii().all() else labels
-    labels = labels.str.replace("[\\s\u00a0\u202f]+", " ", regex=True).str.strip()
+    labels = labels.str.replace("[\\x00-\\x20\u00a0\u202f\u200b]+", " ", regex=True).str.strip()
     labels = labels.str.replace(r'^" ?([^"]*?) ?"$', r"\1", regex=True)  # quotes after a space were not seen as quotes
     in_use = np.bincount(column.cat.codes.to_numpy(np.int64) + 1, minlength=len(labels) + 1)[1:] > 0
     return relabel(column, labels.where(in_use & (labels != "")))

@@ -7,10 +7,10 @@ import pandas as pd
 
 from cureport.readers import limits
 from cureport.readers.dates import LOOKS_LIKE_DATE, dates
-from cureport.readers.log import Log
+from cureport.readers.log import Log, tally
 from cureport.readers.numbers import numbers
 from cureport.readers.sheet import Sheet
-from cureport.readers.text import MISSING, MISSING_NUMBER, as_text, distinct, in_natural_order, levels, without
+from cureport.readers.text import MISSING, MISSING_NUMBER, as_text, distinct, in_natural_order, levels, relabel, without
 from cureport.study.schema import Data
 
 IDENTIFIER = re.compile(
@@ -24,6 +24,15 @@ CODES = 10  # a column with more distinct numbers than this is a measurement, an
 def known(column: pd.Series, data: Data) -> pd.Series:
     """The column as text, less the spellings of missing."""
     return without(as_text(column), (*MISSING, *data.missing))
+
+
+def labelled(column: pd.Series, sheet: Sheet, data: Data) -> pd.Series:
+    """The column with Stata's or SPSS's value labels, if it has any, in place of their codes."""
+    labels = {str(code).removesuffix(".0"): label for code, label in sheet.labels.get(str(column.name), {}).items()}
+    if not labels:
+        return column
+    text = known(column, data)
+    return relabel(text, [labels.get(code, code) for code in distinct(text)])
 
 
 def measured(column: pd.Series, sheet: Sheet, data: Data, log: Log) -> tuple[pd.Series, pd.Series]:
@@ -43,12 +52,13 @@ def typed(
     """Each column as float, datetime or categorical. Those named in `dated` must be dates."""
     result, written_dates = {}, {}
     for name, column in columns.items():
-        if labels := sheet.labels.get(str(column.name)):
-            column = as_text(column.astype("category").map(lambda code: labels.get(code, f"{code:g}"), "ignore"))
+        column = labelled(column, sheet, data)
         if column.dtype.kind == "M":
             result[name] = column.dt.tz_localize(None)
         elif name in dated or holds_dates(column):
             written_dates[name] = without(known(column, data), MISSING_NUMBER)
+        elif name in sheet.categories and measured(column, sheet, data, Log(""))[1].any():
+            result[name] = category(column, data)
         else:
             result[name] = number_or_category(column, sheet, data, log)
     if written_dates:
@@ -67,9 +77,17 @@ def number_or_category(column: pd.Series, sheet: Sheet, data: Data, log: Log) ->
     values, other = measured(column, sheet, data, log)
     if values.notna().any() and not other.any():
         return values
-    if column.dtype.kind == "f" or (values.nunique() > CODES and values.count() > other.sum()):
-        log.reject(column, other, "The rest of the column is numbers. Correct it, or list it in [data] missing.")
+    is_measurement = values.nunique() > CODES or (values % 1 > 0).any()
+    if column.dtype.kind == "f" or (is_measurement and values.count() > other.sum()):
+        advice = 'Correct it, list it in [data] missing, or give the variable type = "category".'
+        log.reject(column, other, f"The rest of the column is numbers. {advice}")
         return values
+    if values.notna().any():
+        log.remarks.append(f'{log.file}: "{column.name}" is a category, since it is also {tally(column[other])}.')
+    return category(column, data)
+
+
+def category(column: pd.Series, data: Data) -> pd.Series:
     return in_natural_order(levels(known(column, data)))
 
 
