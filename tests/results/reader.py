@@ -70,7 +70,10 @@ class Reader:
         weights = np.zeros(len(sums))
         found = milp(
             np.r_[truth, weights],
-            constraints=[LinearConstraint(np.c_[np.eye(len(truth)), -sums.T], 0, 0), LinearConstraint(np.r_[truth, weights], 1)],
+            constraints=[
+                LinearConstraint(np.c_[np.eye(len(truth)), -sums.T], 0, 0),
+                LinearConstraint(np.r_[truth, weights], 1),
+            ],
             integrality=np.r_[np.ones(len(truth)), weights],
             bounds=Bounds(np.r_[0 * truth, weights - np.inf], np.r_[0 * truth + 1, weights + np.inf]),
         )
@@ -80,14 +83,20 @@ class Reader:
 
 def table_one_reader(tables, cohort, variable):
     """Cells: each level and missing, by analysed or not. One more row holds those who left at each earlier step."""
-    eligible, analysed = (frame[variable].astype(object).fillna("Missing") for frame in (cohort.eligible, cohort.analysed))
+    eligible, analysed = (
+        frame[variable].astype(object).fillna("Missing") for frame in (cohort.eligible, cohort.analysed)
+    )
     levels = list(eligible.unique())
     removed = -np.diff([step.remaining for step in cohort.flow[:-1]])
     kept = [(analysed == level).sum() for level in levels]
-    reader = Reader(np.r_[kept, [(eligible == level).sum() - n for level, n in zip(levels, kept, strict=True)], removed])
+    reader = Reader(
+        np.r_[kept, [(eligible == level).sum() - n for level, n in zip(levels, kept, strict=True)], removed]
+    )
     size = len(levels)
     everyone = {"analysed": reader.cells(slice(size)), "eligible": reader.cells(slice(2 * size))}
-    after = {step.label: everyone["eligible"] + reader.cells(slice(2 * size + k, None)) for k, step in enumerate(cohort.flow)}
+    after = {
+        step.label: everyone["eligible"] + reader.cells(slice(2 * size + k, None)) for k, step in enumerate(cohort.flow)
+    }
     after[cohort.flow[-1].label] = everyone["analysed"]
     for row in tables["cohort"].itertuples():
         reader.read(after[row.step.split("; ")[-1]], row.remaining)

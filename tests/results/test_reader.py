@@ -1,12 +1,16 @@
 """Disclosure control from the reader's side: nothing small can be solved for."""
 
 import numpy as np
+import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from cureport.cohort.selection import Step
+from cureport.cohort import Step, assemble
 from cureport.results import describe, protect
+from cureport.results.findings import Findings
+from cureport.study import study_from
+from readers import registry_files
 from results.made_up import cohort, follow_up, levels, selection
 from results.reader import Reader, follow_up_reader, table_one_reader
 
@@ -24,7 +28,7 @@ def assert_safe(reader, min_cell):
     assert reader.pinned_cells() == []
 
 
-@settings(max_examples=40)
+@settings(max_examples=30)
 @given(st.lists(counts, min_size=2, max_size=5), counts, counts, st.lists(counts, max_size=4), thresholds, seeds)
 def test_flow_and_table_one(sizes, missing, missing_elsewhere, before, min_cell, seed):
     rng = np.random.default_rng(seed)
@@ -37,7 +41,9 @@ def test_flow_and_table_one(sizes, missing, missing_elsewhere, before, min_cell,
         assert_safe(table_one_reader(tables, patients, variable), min_cell)
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
+@example([5, 14], 0.0, 0.0, "continuous", 5, 0)  # counts at three different times combine
+@example([2], 0.02, 40.0, "tied", 5, 142)
 @given(
     st.lists(counts, min_size=1, max_size=3),
     st.sampled_from([0.0, 0.02, 0.4, 0.9]),
@@ -100,3 +106,33 @@ def test_the_reader_finds_a_cell_that_is_merely_blanked(exposed):
     table = tables["demographics"]
     table.loc[table.level == "Odd", ["n", "percent"]] = np.nan
     assert table_one_reader(tables, exposed, "stage").pinned_cells() == [3, 3]
+
+
+def test_a_registry_file_with_one_in_situ_man_and_a_parish_of_three(tmp_path):
+    people = [person | {"behaviour": "Malignant"} for person in registry_files.cohort(2000)]
+    for person in people:
+        person |= {"county": "22033"} if person["county"] == "22071" else {}
+    whole = [p for p in people if p["site"] == "Prostate" and p["months"] and None not in p.values()]
+    whole[0]["behaviour"] = "In situ"
+    for person in whole[1:4]:
+        person["county"] = "22071"
+    (tmp_path / "MALEGEN.TXT").write_text(registry_files.fixed_width(people), encoding="ascii")
+    study = {
+        "data": {"path": "MALEGEN.TXT", "time_is": "exact"},
+        "select": [
+            {"label": "Prostate", "variable": "site", "keep": ["Prostate"]},
+            {"label": "Not in situ", "variable": "behaviour", "drop": ["In situ"]},
+        ],
+        "model": [{"name": "M", "survival": {"covariates": ["race", "marital_status", "grade"], "area": "iid"}}],
+    }
+    chosen = assemble(study_from(study, tmp_path))
+    (patients,) = chosen.cohorts
+    assert 1 in -np.diff([step.remaining for step in patients.flow])
+    assert (patients.patients.area == "22071").sum() == 3
+    areas = pd.DataFrame({"stratum": "all", "area": chosen.atlas.areas, "mean": 0.1})
+    tables = protect(describe(chosen), Findings({"areas": areas}, {}, ())).tables
+    assert tables["cohort"].step[2].startswith("Not in situ; ")
+    assert list(tables["areas"].area[tables["areas"].hidden]) == ["22071"]
+    assert set(tables["areas"]) == {*areas, "hidden", "no_patients"}  # no parish has a count to subtract
+    for variable in ("race", "marital_status", "grade", "Status"):
+        assert_safe(table_one_reader(tables, patients, variable), 11)

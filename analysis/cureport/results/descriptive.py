@@ -60,9 +60,7 @@ def observe(cohort: Cohort, flow: tuple[Step, ...], min_cell: int) -> Observed:
         for code, level in enumerate(levels.categories):
             time, event = patients.time[levels.codes == code], patients.event[levels.codes == code]
             curve = curves[variable, level] = kaplan_meier(time, event, patients.time_is, patients.entry)
-            steps = curve.time[:: -(-len(curve.time) // MAX_STEPS)]
-            steps = np.unique(np.r_[steps, curve.time[-1], time.max(initial=patients.entry)])
-            drawn[variable, level] = curve_columns(curve.at(steps))
+            drawn[variable, level] = curve_columns(curve.at(times_to_draw(curve, time, line)))
             numbers = tallies[variable].at_risk[code, line.ticks]
             at_risk[variable, level] = {"time": line.times[line.ticks], "at_risk": numbers}
     tables = {
@@ -76,6 +74,12 @@ def observe(cohort: Cohort, flow: tuple[Step, ...], min_cell: int) -> Observed:
     }
     tables = {name: table.assign(hidden=False) for name, table in tables.items()}
     return Observed(cohort, flow, tables, line, groups, tallies, curves)
+
+
+def times_to_draw(curve: Steps, followed: Floats, line: Timeline) -> Floats:
+    """Its steps, the end of its follow-up, and 1, 3 and 5 years."""
+    end, years = followed.max(initial=curve.time[-1]), line.times[list(line.years.values())]
+    return np.unique(np.r_[curve.time[:: -(-len(curve.time) // MAX_STEPS)], curve.time[-1], end, years[years <= end]])
 
 
 def flow_table(flow: Iterable[Step]) -> pd.DataFrame:

@@ -92,6 +92,8 @@ class Guard:
                 rows |= np.array([pair in levels for pair in zip(table.variable, table[column], strict=True)])
         values = [*table.select_dtypes("number").columns.drop("time", errors="ignore"), *{"remark"} & set(table)]
         table = blank(table, rows, values)
+        if "extrapolated" in table:  # it would tell whether a hidden median lies beyond follow-up
+            table = table.assign(extrapolated=table.extrapolated & ~rows)
 
         patients = len(self.patients)
         if name == "fit":
