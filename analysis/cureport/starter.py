@@ -122,7 +122,8 @@ def table_draft(sheet: Sheet, log: Log) -> Draft:
     draft.spare = [name for name in others if not doubtful[name] and columns[name].dtype.kind != "M"]
     # Another measure of the outcome must never become a covariate by default.
     safe = [name for name in draft.spare if not is_outcome(name) and not re.search(r"[:(]", name)]
-    draft.covariates = [name for name in safe if is_usable(columns[name])][:MOST_COVARIATES]
+    if events and (times or len(used) > 1):  # or else the outcome is among the others
+        draft.covariates = [name for name in safe if is_usable(columns[name])][:MOST_COVARIATES]
     draft.spare = [name for name in draft.spare if name not in draft.covariates]
     return draft
 

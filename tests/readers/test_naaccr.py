@@ -108,6 +108,10 @@ def test_a_death_long_after_the_stored_months_is_not_placed_at_their_end(read):
     assert outcome(read("a.xml", text)) == [(47, 0), (64, 1), (64, 1)]
 
 
+def test_a_cutoff_that_is_no_year_of_follow_up(refusal):
+    assert "before every diagnosis" in refusal("a.xml", xml(), cutoff=10)
+
+
 def test_presumed_alive_needs_a_cutoff(read, refusal):
     text = xml({"vitalStatus": "1", "dateOfLastContact": "20070101"})
     assert "Set cutoff" in refusal("a.xml", text, presumed_alive=True)

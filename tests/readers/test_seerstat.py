@@ -71,6 +71,12 @@ def test_a_dictionary_finds_its_export(write, assert_same):
         assert_same(read_cases(Data(path=paths), made.VARIABLES))
 
 
+def test_a_sparse_first_record_is_not_taken_for_a_title(read, write):
+    write("export.dic", made.dictionary(NAMES))
+    text = made.delimited([dict.fromkeys(NAMES, " ") | OUTCOME, *ROWS], header=False)
+    assert len(read("export.csv", text).time) == 1 + len(ROWS)
+
+
 def test_a_headerless_export_needs_a_dictionary_that_fits(refusal, write):
     text = made.delimited(ROWS, header=False)
     assert "put its dictionary beside it as export.dic" in refusal("export.csv", text)

@@ -55,6 +55,7 @@ VARIATIONS = {
     "letter case": CLEAN.replace("time,dead", "TIME,Dead").replace("Late", "LATE", 1),
     "empty rows": "\n" + CLEAN.replace("\n", "\n,,,,,\n\n  \n"),
     "title": 'Cohort, "final"\n\nExported 2020,,,,,\n' + CLEAN,
+    "title as wide as the table": "Cure,in,all,sites,2020,final\n" + CLEAN,
     "row names": FRAME.to_csv(),
     "trailing delimiters": CLEAN.replace("\n", ",\n").replace("seen,", "seen"),
     "line break in a value": FRAME.assign(comment="two\nlines").to_csv(index=False),
@@ -235,6 +236,14 @@ def test_a_row_of_totals_is_refused(refusal, tmp_path):
 def test_a_workbook_that_mixes_number_cells_with_decimal_commas(tmp_path, decimal):
     pd.DataFrame({"time": [1.234, "2,5"], "dead": 1}).to_excel(tmp_path / "a.xlsx", index=False)
     assert read_cases(Data(path=[tmp_path / "a.xlsx"], decimal=decimal, **KEYS), []).time.tolist() == [1.234, 2.5]
+
+
+def test_ranges_are_not_dates(read):
+    assert read("a.csv", table(size=["5 to 10", "10 and 20"]), ["size"], **KEYS).variables["size"].nunique() == 2
+
+
+def test_an_empty_area_column(refusal):
+    assert "no record has a known area" in refusal("a.csv", table(district=[None]), area="district", **KEYS)
 
 
 def test_a_named_encoding(read):

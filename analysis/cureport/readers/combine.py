@@ -38,6 +38,8 @@ def combine(parts: Sequence[Cases], required: Collection[str], log: Log) -> Case
         elif name in required and name in first.variables:
             log.problem(f'the column "{name}" is empty. Fill it, or remove it from the study.')
     area = stack("area", [part.area for part in parts], sizes, log)
+    if area is None and first.area is not None:
+        log.problem("no record has a known area. Correct [data] area, or remove it.")
     if area is not None and area.nunique() > limits.AREAS:
         log.problem(f"there are {area.nunique():,} areas, and the limit is {limits.AREAS:,}. Use larger areas.")
     log.stop_on_problems()

@@ -8,9 +8,10 @@ from cureport.readers.log import Log
 from cureport.readers.text import distinct
 
 CLOCK = r"[T :]\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([AP]M)? ?(Z|UTC|[+-]\d\d:?\d\d)?$"
+MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 LOOKS_LIKE_DATE = (
     r"(?i)(\d{1,4}(?:[-/]|\. ?)\d{1,2}(?:[-/]|\. ?)\d{2,4}|\d{4}[-/.]\d{1,2}[-/.]\d"
-    r"|\d{1,2}\W*[a-z]{3,9}\W*\d{2,4}|[a-z]{3,9}\W+\d{1,2}\W+\d{4})\b.*|\d{4}-\d\d-\d\dT.*"
+    rf"|\d\d?\W*{MONTH}\W*\d\d(\d\d)?|{MONTH}\W+\d\d?\W+\d\d\d\d)(\b|T).*"
 )
 CLEAR = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%Y %b %d")
 ORDERS = {
@@ -51,12 +52,13 @@ def dates(columns: Sequence[pd.Series], order: str | None, log: Log) -> list[pd.
         for unsure in disputed:
             log.problem_at(
                 column.index[column.isin(unsure)][:1],
-                f'"{column.name}" has dates whose day and month could be either way round. '
+                f'"{column.name}" has dates whose parts could be in more than one order. '
                 'Set date_order = "day-first" or date_order = "month-first" under [data].',
             )
         log.problem_at(
             column.index[column.notna() & values.isna()],
-            f'"{column.name}" is not a whole date like the others. Write it as 2010-12-31, or leave it empty.',
+            f'"{column.name}" is not a whole date, or is in another order than the rest. '
+            "Write it as 2010-12-31, or leave it empty.",
         )
         short = column.isin(spaced.index[~spaced.str.contains(r"\d{4}")])
         log.problem_at(

@@ -17,11 +17,12 @@ from cureport.readers.log import Log
 from cureport.readers.numbers import decimal_mark
 from cureport.readers.sheet import Sheet, header_row, refuse_total
 from cureport.readers.text import TEXT, as_text
+from cureport.study.schema import Data
 
 SAMPLE_ROWS = 200
 
 
-def open_delimited(text: bytes, log: Log, names: Sequence[str] = ()) -> Sheet:
+def open_delimited(text: bytes, data: Data, log: Log, names: Sequence[str] = ()) -> Sheet:
     """`text` is UTF-8. `names` stand in for a header that the file lacks."""
     sample = text[: 2**20].decode(errors="ignore")
     if "\0" in sample:
@@ -30,7 +31,7 @@ def open_delimited(text: bytes, log: Log, names: Sequence[str] = ()) -> Sheet:
             'Save it as "CSV UTF-8", or set [data] encoding.'
         )
     delimiter, rows = split(sample, log)
-    top = header_row(rows)
+    top = 0 if names else header_row(rows, data)
     width = usual_width(rows[top:])[0]
     header = [cell.strip().strip('"') for cell in names or rows[top]]
     if names and len(names) != width:
@@ -86,7 +87,8 @@ def load(text: bytes, delimiter: str, skip: int, width: int, wanted: Sequence[in
         log.problem_at(
             [row.number for row in broken],
             f"expected {width} fields, but the record has {broken[0].actual_columns}. "
-            "It is truncated, or a value holds the delimiter. Mend it, or export the file again with values in quotes.",
+            "It is truncated, or a note, or a value holds the delimiter. "
+            "Mend it, or export the file again with values in quotes and no row names.",
         )
     empty = frame.isna().all(axis=1)
     if empty.any():  # a row with a value in any other column is a record, and must be counted

@@ -97,7 +97,7 @@ def open_file(
         dictionary.require_case_listing()
         if not any(sheet.matches(name) for name in dictionary.columns):
             text = files.utf8(path, data.encoding, log)
-            sheet = replace(open_delimited(text, log, dictionary.columns), categories=categories)
+            sheet = replace(open_delimited(text, data, log, dictionary.columns), categories=categories)
     if dictionary or is_listing(sheet.header):
         return read_listing(sheet, dictionary, data, others, log)
     if {"Alive", "Dead"} & set(sheet.header) and any(NUMBER.fullmatch(heading) for heading in sheet.header):

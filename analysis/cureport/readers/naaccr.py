@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -99,8 +100,7 @@ def number(column: pd.Series) -> np.ndarray:
 
 def either(first: pd.Series, second: pd.Series) -> pd.Series:
     levels = first.cat.categories.union(second.cat.categories)
-    name = first.name if first.notna().any() else second.name
-    return first.cat.set_categories(levels).fillna(second.cat.set_categories(levels)).rename(name)
+    return first.cat.set_categories(levels).fillna(second.cat.set_categories(levels))
 
 
 def patients(identifier: pd.Series, birth: Dates, contact: Dates) -> np.ndarray:
@@ -139,6 +139,11 @@ def follow_up(items: Mapping[str, pd.Series], tumours: Tumours, data: Data, log:
         for item in DATES[1:]:
             if items[item].isna().all():
                 log.problem(f'there is no "{item}" to compute survival from. Export the data again with it.')
+        years = tumours.diagnosis.year[tumours.diagnosis.year > 0]
+        if data.cutoff and years.size and not years.min() <= data.cutoff <= date.today().year:
+            log.problem(
+                f"cutoff = {data.cutoff} is before every diagnosis, or in the future. Give the last year followed."
+            )
         log.stop_on_problems()
     computed = survival_months(tumours, data.cutoff, data.presumed_alive)
     diagnosis, contact = tumours.diagnosis, tumours.last_contact
@@ -158,7 +163,7 @@ def follow_up(items: Mapping[str, pd.Series], tumours: Tumours, data: Data, log:
     return {
         "months": either(months.where(stored), text(computed.months, months).where(usable)),
         "flag": either(flag.where(stored), text(computed.flag, flag).where(~stored | (computed.flag != 9))),
-        "vital_status": either(either(recode.where(stored), alive), either(status, recode)),
+        "vital_status": either(either(recode.where(stored), alive), either(status, recode)).rename("vitalStatus"),
     }
 
 

@@ -13,8 +13,7 @@ from cureport.readers.codes import CODEBOOKS, Value
 from cureport.readers.log import Log, tally
 from cureport.readers.sheet import key
 from cureport.readers.sites import site_groups
-from cureport.readers.text import MISSING, distinct, plain_codes, relabel, spread, without
-from cureport.readers.variables import known
+from cureport.readers.text import MISSING, as_text, distinct, plain_codes, relabel, spread, without
 from cureport.study.schema import Data
 
 # The fields that can give each variable, best first.
@@ -79,21 +78,14 @@ def registry_cases(records: Records, data: Data, names: Collection[str], log: Lo
             "Deaths from other causes are censored. Patients who died of an unknown cause, or to whom SEER's "
             "cause-specific classification does not apply, have no known outcome."
         )
-    variables = {}
-    for name in names:
-        variable = registry_name(name)
-        column = decoder.variable(variable) if variable else records.others.get(name)
-        if column is not None:
-            variables[name] = column
-    area = decoder.variable("county")
-    if data.area and registry_name(data.area) != "county":
-        area = areas(known(records.others[data.area], data)) if data.area in records.others else None
-        if area is None:
-            log.problem(f'there is no column "{data.area}". Remove [data] area to use the county.')
+    variables = {name: column for name in names if (column := decoder.column(name)) is not None}
+    area = decoder.column(data.area or "county")
+    if data.area and area is None:
+        log.problem(f'no record has a known "{data.area}". Correct [data] area, or remove it to use the county.')
     return Cases(
         time=time,
         event=event,
-        area=area,
+        area=None if area is None else areas(as_text(area)),
         variables=pd.DataFrame(variables, index=time.index),
         time_unit="months",
         time_is=data.time_is or "completed",
@@ -113,14 +105,14 @@ class Decoder:
         values = self.field(name)
         if values is not None:
             return values
-        if not any(column.notna().any() for column in self.records.fields.get(name, ())):
-            self.log.problem(f'there is no "{title}", or it is empty. Export the data again with it.')
-        else:
-            self.log.problem(f'no record has a known "{title}". Check the export.')
+        title = next((str(column.name) for column in self.records.fields.get(name, ())), title)
+        self.log.problem(f'no record has a known "{title}". Export the data again with that column.')
         rows = next((columns[0].index for columns in self.records.fields.values() if columns), None)
         return pd.Series(np.nan, index=rows)
 
-    def variable(self, name: str) -> pd.Series | None:
+    def column(self, asked_for: str) -> pd.Series | None:
+        if not (name := registry_name(asked_for)):
+            return self.records.others.get(asked_for)
         for source in VARIABLES[name]:
             values = self.site_groups() if source == "topography" else self.field(source)
             if values is not None:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from cureport.errors import suggestion
 from cureport.readers.log import Log
+from cureport.study.schema import Data
 
 NUMBER = re.compile(r"[+-]?[\d.,]*\d")
 
@@ -41,7 +42,8 @@ class Sheet:
             return {}
         frame = self.load(sorted(set(positions.values())))
         if frame.empty:
-            log.problem("there are no records below the header. Export the data again.")
+            if not log.problems:
+                log.problem("there are no records below the header. Export the data again.")
             log.stop_on_problems()
         return {name: frame[i].rename(self.header[i]) for name, i in positions.items()}
 
@@ -62,14 +64,14 @@ def refuse_total(last_row: Sequence[str], line: int, log: Log) -> None:
         log.problem_at([line], "this is a row of totals, not a patient. Delete it.")
 
 
-def header_row(rows: Sequence[Sequence[str]]) -> int:
-    """Which of a table's first rows is its header, below any title and empty rows."""
+def header_row(rows: Sequence[Sequence[str]], data: Data) -> int:
+    """Which of a table's first rows is its header, below any title: the one that names the study's columns."""
+    expected = {key(name) for name in (data.time, data.start, data.end, data.event) if name}
+    named = [len(expected.intersection(key(cell.strip(' "')) for cell in row)) for row in rows]
+    if max(named) > 1:
+        return named.index(max(named))
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    widest = max(filled)
-    wide = [i for i, count in enumerate(filled) if count > widest / 2]
-    for i in wide:
-        if any(NUMBER.fullmatch(cell.strip()) for cell in rows[i]) and i != wide[0]:
-            break
-        if filled[i] == widest:
-            return i
-    return wide[0]
+    fullest = filled.index(max(filled))
+    if not any(NUMBER.fullmatch(cell.strip()) for cell in rows[fullest]):
+        return fullest
+    return next(i for i, count in enumerate(filled) if count > filled[fullest] / 2)  # some column has no name

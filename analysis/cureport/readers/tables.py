@@ -42,7 +42,7 @@ def open_table(path: Path, data: Data, log: Log) -> Sheet:
         return open_package(path, data, log)
     if opening.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return open_workbook(path, data, log)
-    return open_delimited(files.utf8(path, data.encoding, log), log)
+    return open_delimited(files.utf8(path, data.encoding, log), data, log)
 
 
 def frame_sheet(frame: pd.DataFrame, format: str, log: Log, labels: dict[str, dict[float, str]] | None = None) -> Sheet:
@@ -114,7 +114,7 @@ def worksheet(rows: Sequence[Sequence[object]], data: Data, log: Log) -> Sheet:
     grid = np.array(rows, dtype=object)
     grid[pd.DataFrame(grid).map(lambda cell: isinstance(cell, str) and cell.isspace()).to_numpy()] = ""
     filled = np.flatnonzero((grid != "").any(axis=1))
-    top = filled[header_row(grid[filled[:SAMPLE_ROWS]].astype(str).tolist())] if len(filled) else 0
+    top = filled[header_row(grid[filled[:SAMPLE_ROWS]].astype(str).tolist(), data)] if len(filled) else 0
     records = filled[filled > top]
 
     typed_in = [cell for cell in grid[records[:SAMPLE_ROWS]].flat if isinstance(cell, str)]
