@@ -21,6 +21,12 @@ local function call(opening, arguments, label)
   return blocks
 end
 
+-- What is too wide for a phone scrolls by itself, by touch or by keyboard.
+local function scrolling(block, caption)
+  local attributes = { { "tabindex", "0" }, { "role", "group" }, { "aria-labelledby", caption.identifier } }
+  return pandoc.Div({ block }, pandoc.Attr("", { "scroll" }, attributes))
+end
+
 local function is_heading(row)
   for index, cell in ipairs(row.cells) do
     if index > 1 and pandoc.utils.stringify(cell.contents) ~= "" then return false end
@@ -47,9 +53,7 @@ local function table_exhibit(div)
   body.row_head_columns = 1
   caption = pandoc.Div({ caption }, { id = div.identifier .. "-caption", class = "caption" })
   grid.attributes["aria-labelledby"] = caption.identifier
-  -- A wide table scrolls by itself on a phone, by touch or by keyboard.
-  local frame = pandoc.Div({ grid }, { class = "scroll", tabindex = "0", role = "group", ["aria-labelledby"] = caption.identifier })
-  return pandoc.Div({ caption, frame, pandoc.Div(notes, { class = "notes" }) }, div.attr)
+  return pandoc.Div({ caption, scrolling(grid, caption), pandoc.Div(notes, { class = "notes" }) }, div.attr)
 end
 
 local function figure_exhibit(div)
@@ -64,8 +68,8 @@ local function figure_exhibit(div)
     return pandoc.Div(parts, { id = div.identifier })
   end
   image.attributes.width = nil
-  local frame = pandoc.Div({ picture }, { class = "scroll", tabindex = "0" })
-  return pandoc.Div({ frame, pandoc.Div({ caption }, { class = "caption" }), pandoc.Div(notes, { class = "notes" }) }, div.attr)
+  caption = pandoc.Div({ caption }, { id = div.identifier .. "-caption", class = "caption" })
+  return pandoc.Div({ scrolling(picture, caption), caption, pandoc.Div(notes, { class = "notes" }) }, div.attr)
 end
 
 local function equation(div)

@@ -28,6 +28,10 @@ class Markdown(str):
 
 
 class Sandbox(ImmutableSandboxedEnvironment):
+    def is_safe_attribute(self, owner: Any, name: str, value: Any) -> bool:
+        """An exhibit can be shown and cited, and no more: a figure's arrays could write to a file."""
+        return not isinstance(owner, Table | Figure | Equation) and super().is_safe_attribute(owner, name, value)
+
     def call(self, context: Context, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
         """A macro's output has been escaped already."""
         output = super().call(context, function, *arguments, **keywords)

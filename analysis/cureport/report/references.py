@@ -3,8 +3,8 @@
 import re
 
 WORKS = {
-    "dic": "Spiegelhalter DJ, Best NG, Carlin BP, van der Linde A (2002). Bayesian measures of model complexity and fit. "
-    "Journal of the Royal Statistical Society, Series B 64:583–639.",
+    "dic": "Spiegelhalter DJ, Best NG, Carlin BP, van der Linde A (2002). Bayesian measures of model complexity and "
+    "fit. Journal of the Royal Statistical Society, Series B 64:583–639.",
     "loo": "Vehtari A, Gelman A, Gabry J (2017). Practical Bayesian model evaluation using leave-one-out "
     "cross-validation and WAIC. Statistics and Computing 27:1413–1432.",
     "r-hat": "Vehtari A, Gelman A, Simpson D, Carpenter B, Bürkner PC (2021). Rank-normalization, folding, and "
@@ -15,15 +15,16 @@ WORKS = {
     "programming framework in Python. PeerJ Computer Science 9:e1516.",
     "kaplan-meier": "Kaplan EL, Meier P (1958). Nonparametric estimation from incomplete observations. Journal of the "
     "American Statistical Association 53:457–481.",
-    "maller-zhou": "Maller RA, Zhou S (1994). Testing for sufficient follow-up and outliers in survival data. Journal of "
-    "the American Statistical Association 89:1499–1506.",
+    "maller-zhou": "Maller RA, Zhou S (1994). Testing for sufficient follow-up and outliers in survival data. Journal "
+    "of the American Statistical Association 89:1499–1506.",
     "receus": "Selukar S, Othus M (2023). RECeUS: ratio estimation of censored uncured subjects, a different approach "
     "for assessing cure model appropriateness in studies with long-term survivors. Statistics in Medicine 42:209–227.",
-    "pohar-perme": "Pohar Perme M, Stare J, Estève J (2012). On estimation in relative survival. Biometrics 68:113–120.",
+    "pohar-perme": "Pohar Perme M, Stare J, Estève J (2012). On estimation in relative survival. "
+    "Biometrics 68:113–120.",
     "icss": "Corazziari I, Quinn M, Capocaccia R (2004). Standard cancer patient population for age standardising "
     "survival ratios. European Journal of Cancer 40:2307–2316.",
-    "exceedance": "Richardson S, Thomson A, Best N, Elliott P (2004). Interpreting posterior relative risk estimates in "
-    "disease-mapping studies. Environmental Health Perspectives 112:1016–1025.",
+    "exceedance": "Richardson S, Thomson A, Best N, Elliott P (2004). Interpreting posterior relative risk estimates "
+    "in disease-mapping studies. Environmental Health Perspectives 112:1016–1025.",
 }
 
 

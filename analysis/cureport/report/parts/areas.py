@@ -62,8 +62,9 @@ def finding(stratum: Stratum, part: str) -> str:
     found = standing_out(stratum, part)
     worse, better = ("more observed events", "fewer") if part == "censoring" else ("a worse outcome", "a better one")
     return (
-        f"{capital(part)} part: of {counted(found['shown'], 'area')} shown, {len(found['worse']) or 'none'} had {worse} than "
-        f"average and {len(found['better']) or 'none'} had {better}, with probability {CLEAR} or more."
+        f"{capital(part)} part: of {counted(found['shown'], 'area')} shown, {len(found['worse']) or 'none'} had "
+        f"{worse} than average and {len(found['better']) or 'none'} had {better}, "
+        f"with probability {CLEAR} or more."
     )
 
 
@@ -120,7 +121,7 @@ def table(stratum: Stratum) -> Table | None:
         by_area.setdefault(row["area"], []).append(row)
     areas, notes = list(by_area.values()), ["Areas are in order of name, and are not ranked."]
     if len(areas) > MOST_ROWS:
-        doubt = {id(rows): min(min(row["exceedance"], 1 - row["exceedance"]) for row in rows) for rows in areas}
+        doubt = {id(rows): 0.5 - max(abs(row["exceedance"] - 0.5) for row in rows) for rows in areas}
         clear = [rows for rows in areas if doubt[id(rows)] <= 1 - CLEAR and not rows[0]["no_patients"]]
         areas = sorted(clear, key=lambda rows: doubt[id(rows)])[:MOST_ROWS]
         notes.append(

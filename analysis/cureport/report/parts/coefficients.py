@@ -62,8 +62,14 @@ def coefficients(stratum: Stratum) -> Table:
         f"Intercepts are for time in {stratum.document.time_unit}.",
         *dict.fromkeys(remarks),
     ]
-    caption = f"{stratum.model}, the {stratum.methods.summary} of {stratum.measure}: posterior means (95% credible intervals)."
-    return Table(caption, ["Term", *layout.cells(titles)], lines, notes, stratum.cure_warning)
+    caption = f"{stratum.model}, the {stratum.methods.summary} of {stratum.measure}"
+    return Table(
+        f"{caption}: posterior means (95% credible intervals).",
+        ["Term", *layout.cells(titles)],
+        lines,
+        notes,
+        stratum.cure_warning,
+    )
 
 
 def variable_lines(stratum: Stratum, layout: Layout, variable: str, rows: list[Row]) -> list[list[str]]:

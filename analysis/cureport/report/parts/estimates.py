@@ -95,9 +95,10 @@ def count_table(stratum: Stratum, names: dict[str, str]) -> Table:
         [Indented("DIC (pD)"), *(bracketed(fit, ("dic_survival", "pd_survival"), tenths) for fit in fits)],
         [Indented("elpd (SE)"), *(bracketed(fit, ("elpd_loo", "elpd_loo_se"), tenths) for fit in fits)],
     ]
+    adjusted = any(row and row["variable"] for _, found in lines for row in found)
     scales = "; ".join(f"{FAMILIES[family].cure_scale} in the {FAMILIES[family].title} model" for family in names)
     return Table(
-        f"Promotion-time models {'with' if any(row and row['variable'] for _, found in lines for row in found) else 'without'} covariates: "
+        f"Promotion-time models {'with' if adjusted else 'without'} covariates: "
         "posterior mean (SD), over the 95% highest posterior density interval.",
         ["Term", *(fit["model"] + "\n(did not converge)" * (not fit["converged"]) for fit in fits)],
         rows,
@@ -146,9 +147,7 @@ def traces(stratum: Stratum) -> list[Figure]:
                     f"Trace plots of {len(chosen)} parameters. " + (stratum.warning or "The chains have converged."),
                     "cureport.report.plots.traces:traces",
                     {"labels": [labels[k] for k in chosen], "values": values},
-                    [
-                        "Chains that have mixed overlap in a level band. The numbers are the least and greatest draws shown."
-                    ],
+                    ["Chains that have mixed overlap in a level band. The numbers give its least and greatest values."],
                     stratum.warning,
                 )
             )

@@ -51,15 +51,22 @@ def comparison(stratum: Stratum) -> Table:
         rows.append([marked_name(row), structure(methods[row["model"]]), *dics, *loo])
     notes = [
         "DIC: deviance information criterion (lower is better), with pD, the effective number of parameters.",
-        "elpd: expected log predictive density of the survival times by leave-one-out (higher is better), and "
-        "Δ elpd its difference from the best model’s, each with its standard error (SE).",
+        "elpd: expected log predictive density of the survival times by leave-one-out (higher is better), with "
+        "its standard error (SE).",
+        "Δ elpd: the difference from the best model’s." * (len(fits) > 1),
         "A joint DIC counts each patient’s outcome twice, so it must not be ranked against the DIC of a model with no "
         "censoring half. Compare down one column only." * joint,
         area_note(stratum.analysis.methods),
         *(f"{row['model']}: {row['remark']}" for row in fits if isinstance(row["remark"], str) and row["remark"]),
     ]
     header = ["Model", "Structure", *(f"{name} DIC (pD)" for name in halves), "elpd\n(SE)", "Δ elpd\n(SE)"]
-    return Table("Comparison of the models.", header[: len(rows[0])], rows, notes, text_columns=2)
+    return Table(
+        "Comparison of the models." if len(fits) > 1 else "Fit of the model.",
+        header[: len(rows[0])],
+        rows,
+        notes,
+        text_columns=2,
+    )
 
 
 def diagnostics(strata: Sequence[Stratum]) -> Table | None:

@@ -66,7 +66,8 @@ class Overview:
             )
         events = "Events" if self.first.document.study.data.event_label else "Deaths"
         notes = [
-            f"The {self.first.estimator} estimate uses no model. A cure fraction is given only where follow-up supports one.",
+            f"The {self.first.estimator} estimate uses no model.",
+            "A cure fraction is given only where follow-up supports one.",
             "Survival and cure use the International Cancer Survival Standard’s age weights." * self.standardised,
             EXTRAPOLATED * ("†" in marks),
             "‡ Not age-standardised." * ("‡" in marks),

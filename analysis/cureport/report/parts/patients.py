@@ -59,7 +59,8 @@ def characteristics(stratum: Stratum) -> Table:
             continue
         for label, names in NUMBER_ROWS.items():
             rows.append([Indented(label), *(bracketed(row, names, measurement) for row in found)])
-        rows.append([Indented("Range"), *map(extent, found)])
+        if not any(HIDDEN in text for text in map(extent, found)):
+            rows.append([Indented("Range"), *map(extent, found)])
     notes = ["Categories give the number of patients (%). Percentages leave out missing values."]
     if "eligible" in by_population:
         notes.append("Eligible patients met the selection criteria; those analysed also had every covariate.")

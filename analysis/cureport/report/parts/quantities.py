@@ -84,9 +84,7 @@ def cure_varies(stratum: Stratum) -> bool:
 
 def observed_note(stratum: Stratum) -> str:
     given = f", given survival to {stratum.duration(stratum.entry)}" if stratum.entry else ""
-    return (
-        f"{stratum.estimator} estimates use no model and are not standardised{given}; they have confidence intervals."
-    )
+    return f"{stratum.estimator} estimates are of each group’s own patients{given}, with confidence intervals."
 
 
 def survival(stratum: Stratum) -> Table | None:

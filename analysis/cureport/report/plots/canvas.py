@@ -52,7 +52,7 @@ def files(plot: Callable[[], Figure], synthetic: bool) -> dict[str, bytes]:
         picture = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba()).convert("RGB")
         picture.save(pixels, "PNG", dpi=(300, 300), compress_level=2)
         figure.set_dpi(72)
-        figure.savefig(vector, format="svg", dpi=300, metadata={"Date": None, "Creator": None})
+        figure.savefig(vector, format="svg", dpi=200, metadata={"Date": None, "Creator": None})
     return {"svg": vector.getvalue(), "png": pixels.getvalue()}
 
 

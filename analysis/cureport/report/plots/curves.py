@@ -24,6 +24,7 @@ OBSERVED_STYLES: Any = {
         "markersize": 2.2,
         "markerfacecolor": "white",
         "markeredgewidth": 0.6,
+        "clip_on": False,
     },
 }
 

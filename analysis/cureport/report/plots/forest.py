@@ -10,7 +10,9 @@ from cureport.report.plots.canvas import COLOURS, GREY, MARKERS, WIDTH, overlay,
 
 def forest(labels: list[str], panels: list[dict[str, Any]], headings: list[int] | None = None) -> Figure:
     """Panels side by side. Each has a `title`, a `label` for its axis, and `series`, and may have `limits`, a `guide`
-    line, and `remarks` (text for each row). A series has `values` (rows of estimate, lower, upper), and may have a `label`.
+    line, and `remarks` (text for each row).
+
+    A series has `values` (rows of estimate, lower, upper), and may have a `label`.
     """
     pitch = min(0.21, 7.4 / len(labels))
     keyed = any(series.get("label") for panel in panels for series in panel["series"])

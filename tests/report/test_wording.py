@@ -1,0 +1,127 @@
+"""What the report says when the results are other than hoped."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cureport.report import contents, numbers
+from cureport.report.manuscript import compose
+from cureport.report.parts import areas
+from cureport.report.stratum import strata_of
+from cureport.results.findings import Analysis
+
+DESCRIPTIVE = ("cohort", "demographics", "kaplan_meier", "at_risk", "net_survival", "strata", "counted")
+
+
+def with_results(document, tables=None, **analyses):
+    published = document.published
+    tables = published.tables if tables is None else tables
+    return replace(document, published=replace(published, tables=tables, analyses=published.analyses | analyses))
+
+
+def concluding(document, stratum="all", **changes):
+    return with_results(document, **{stratum: replace(document.published.analyses[stratum], **changes)})
+
+
+def text_of(document):
+    kind = "annual" if document.study.strata else "paper"
+    return compose(kind, getattr(contents, kind)(document)).markdown.replace("\\", "")
+
+
+def opening(text):
+    return text.split("**Who was studied")[0]
+
+
+def test_without_support_the_summary_leads_with_survival_and_not_cure(paper):
+    cure = paper.published.tables["cure"].iloc[0]
+    quantities = paper.published.tables["quantities"].query("quantity == 'survival' and time == 60").iloc[0]
+    assert f"**{cure['mean']:.1%}** of patients are cured" in opening(text_of(paper))
+    first_lines = opening(text_of(concluding(paper, verdict="not supported")))
+    assert "cannot show whether patients are cured" in first_lines
+    assert f"at 5 years was **{quantities['mean']:.1%}**" in first_lines
+    assert "of patients are cured" not in first_lines
+
+
+def test_a_model_dependent_verdict_gives_the_range(paper):
+    assert "from 20.0% to 45.0%" in opening(
+        text_of(concluding(paper, verdict="model-dependent", cure_range=(0.2, 0.45)))
+    )
+
+
+def test_non_convergence_is_said_at_the_top_and_beside_the_numbers(paper):
+    tables = paper.published.tables | {"fit": paper.published.tables["fit"].assign(converged=False, chosen=False)}
+    text = text_of(concluding(with_results(paper, tables), converged=False))
+    assert "No model converged" in opening(text)
+    assert "%" not in opening(text)
+    results = text.split("{#table-3 ")[1].split("# References")[0].split("-exhibit}")[1:]
+    assert [part[:70] for part in results if "did not converge" not in part and "Evidence on" not in part] == []
+
+
+def test_a_failed_study_still_describes_its_patients(paper):
+    tables = {name: paper.published.tables[name] for name in DESCRIPTIVE}
+    text = text_of(with_results(paper, tables, all=Analysis("failed", {"Joint": "It ran out of memory."})))
+    assert "**Joint failed.** It ran out of memory." in opening(text)
+    assert "Table 1." in text
+    assert "figures/survival" in text
+    assert "Table 2" not in text
+
+
+def test_parts_with_nothing_to_show_are_left_out(paper):
+    absent = ("areas", "sensitivity", "quantities", "changes", "curves", "probability_plot")
+    text = text_of(with_results(paper, {k: v for k, v in paper.published.tables.items() if k not in absent}))
+    assert not any(words in text for words in ("## Areas", "## Model checks", "## Survival", "not shown", "**Where"))
+
+
+def test_a_failed_stratum_costs_no_other_its_chapter(annual):
+    tables = {
+        name: table if name in DESCRIPTIVE else table[table["stratum"] != "Endless"]
+        for name, table in annual.published.tables.items()
+    }
+    text = text_of(with_results(annual, tables, Endless=Analysis("failed", {"Mixture": "It stopped."})))
+    assert "Endless: no model could be fitted" in text.split("::: {#table-1 ")[0]
+    assert "Fit failed" in text
+    assert "of patients are cured" in text
+
+
+def test_a_stratum_that_did_not_converge_gets_no_cure_fraction(annual):
+    text = text_of(concluding(annual, "Plateau", converged=False))
+    assert "| Did not converge |" in text
+    assert "of patients are cured" not in text
+
+
+def test_the_direction_of_each_finding_is_the_true_one(paper):
+    summary = text_of(paper).split("# Patients")[0]
+    assert "worse with higher values of: Age" in summary
+    assert "percentage points lower for “*x* $y$|<b>” than for “Plain”" in summary
+
+
+def test_maps_share_one_scale_and_red_is_always_worse(annual, paper):
+    rows = [chapter["maps"].data["rows"][0] for chapter in contents.annual(annual)["chapters"]]
+    assert len({row["limit"] for row in rows}) == 1
+    assert not rows[0]["higher_is_worse"]  # the odds of cure
+    assert contents.paper(paper)["maps"].data["rows"][0]["higher_is_worse"]  # a hazard
+
+
+def test_a_long_table_of_areas_keeps_those_that_clearly_differ(paper):
+    row = paper.published.tables["areas"].iloc[[0] * 3000]
+    names = [f"County {k}" for k in range(3000)]
+    exceedance = np.r_[0.99, 0.01, np.nan, np.full(2997, 0.5)]
+    many = row.assign(area=names, name=names, exceedance=exceedance)
+    table = areas.table(strata_of(with_results(paper, paper.published.tables | {"areas": many}))[0])
+    assert [row[0] for row in table.rows] == ["County 0", "County 1"]
+
+
+@given(st.floats(-1e9, 1e9))
+def test_a_printed_number_is_near_its_value_and_keeps_its_sign(value):
+    printed = float(numbers.precise(value).replace("−", "-").replace(",", ""))
+    assert printed == pytest.approx(value, rel=0.05, abs=0)
+
+
+def test_hidden_is_told_from_absent_and_from_zero():
+    cells = [({"n": pd.NA, "hidden": True}, "hidden"), ({"n": np.nan, "hidden": False}, "–"), ({"n": 0}, "0")]
+    assert [numbers.value(row, "n") for row, _ in cells] == [text for _, text in cells]
+    assert [numbers.percent(share) for share in (0, 1e-5, 0.99999, 1)] == ["0.0", "<0.1", ">99.9", "100.0"]
