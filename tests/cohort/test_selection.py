@@ -105,6 +105,22 @@ def test_codes_for_unknown_leave_or_become_a_level(run, frame):
     assert list(staying.covariates["grade"].cat.categories) == ["1", "2", "10", "Ungraded"]
 
 
+def test_words_among_numbers_are_read_as_declared(run, frame):
+    frame["ward"] = np.resize([*map(str, range(19)), "Other"], len(frame))
+    as_levels = run(frame, ["ward"], variables={"ward": {"type": "category"}}).cohorts[0].patients
+    as_numbers = run(frame, ["ward"], variables={"ward": {"missing": "other"}}).cohorts[0].patients
+    assert as_levels.covariates["ward"].nunique() == 20
+    assert (len(as_numbers), as_numbers.covariates["ward"].mean()) == (570, 9)
+    frame.loc[0, "ward"] = "1O"
+    with pytest.raises(InputError, match='"1O"'):
+        run(frame, ["ward"], variables={"ward": {"missing": "other"}})
+
+
+def test_one_column_can_be_both_a_number_and_a_category(run, frame):
+    selection = run(frame, ["year", "cohort"], variables={"cohort": {"from": "year", "type": "category"}})
+    assert selection.cohorts[0].patients.covariates.dtypes.astype(str).tolist() == ["float64", "category"]
+
+
 def test_a_grouping_variable_costs_no_patient(run, frame):
     frame.loc[:9, "stage"] = None
     patients = run(frame, ["age"], report={"groups": ["stage"]}).cohorts[0].patients

@@ -27,7 +27,11 @@ def assemble(study: Study) -> Selection:
     paths = study.data.path or ((examples.path_of(study.data.example),) if study.data.example else ())
     if not paths:
         raise InputError('The study names no data. Add path = "FILE" under [data], or give --data FILE.')
-    cases = readers.read_cases(study.data.but(path=paths), *columns_needed(study))
+    # In these, words among numbers are declared, and no slip of the keyboard.
+    declared = map(study.variable, study.variables)
+    worded = [each.source for each in declared if each.source and (each.missing or (each.is_category and not each.cut))]
+    required, optional = columns_needed(study)
+    cases = readers.read_cases(study.data.but(path=paths), required, optional, worded)
     origin = examples.origin_of(paths)
     if study.is_bundled and not origin.public:  # the example's registry did not write this report
         study = study.but(report=study.report.but(registry=None, citation=None))

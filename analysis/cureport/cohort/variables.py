@@ -9,6 +9,7 @@ import pandas as pd
 from cureport.errors import InputError, suggestion
 from cureport.readers.cases import Cases
 from cureport.readers.codes import CODEBOOKS
+from cureport.readers.variables import CODES
 from cureport.study.schema import Study, Variable, as_text
 from cureport.study.terms import folded
 
@@ -137,8 +138,8 @@ class Variables:
         if declared.is_number or not is_category(values):
             return as_number(values, name)
         # A column of numbers is read as text if its code for unknown is a word.
-        numbers = declared.missing and pd.notna(pd.to_numeric(levels_held(values), errors="coerce")).all()
-        return as_number(values, name) if numbers else values
+        numeric = pd.notna(pd.to_numeric(levels_held(values), errors="coerce"))
+        return as_number(values, name) if declared.missing and (numeric.all() or numeric.sum() > CODES) else values
 
     def refuse_unknown(self, values: pd.Series, codes: Iterable[str], name: str) -> None:
         """A misspelt value would match nobody and pass unseen. A registry's level is real even if nobody has it."""

@@ -208,7 +208,7 @@ class Part(Section):
 class Model(Section):
     name: Name
     family: Annotated[str, KEYWORD] = "mixture"
-    latency: Annotated[str, KEYWORD] = "weibull"
+    latency: Annotated[str, KEYWORD, AfterValidator(lambda name: name.replace("log-", "log"))] = "weibull"
     priors: Priors | None = None
     survival: Part = Part()
     cure: Part = Part()
@@ -287,7 +287,7 @@ class Strata(Section):
 class Study(Section):
     is_bundled: ClassVar[bool] = False
 
-    title: str = "Cure model report"
+    title: Name = "Cure model report"
     seed: int = Field(default=1, ge=0)
     priors: Priors = "default"
     data: Data = Data()
