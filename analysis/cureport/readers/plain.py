@@ -37,7 +37,7 @@ def plain_cases(sheet: Sheet, data: Data, variables: Collection[str], optional: 
     return Cases(
         time=time,
         event=event,
-        area=areas(without(known(columns[data.area], data), ["unknown"])) if data.area in columns else None,
+        area=areas(without(known(columns[data.area], data), ["unknown", "-", "?"])) if data.area in columns else None,
         variables=pd.DataFrame({name: values[name] for name in wanted}, index=None if wanted else time.index),
         time_unit=data.time_unit or "days",
         time_is=data.time_is or "exact",
