@@ -95,11 +95,17 @@ def annual(tmp_path_factory):
     sites["Endless"] = sites["Endless"].assign(time=np.minimum(death, censoring), dead=death <= censoring)
     return fitted(
         tmp_path_factory.mktemp("annual"),
-        pd.concat(frame.assign(site=site) for site, frame in sites.items()),
+        pd.concat(
+            frame.assign(site=site, period=rng.choice(["Early", "Late"], len(frame))) for site, frame in sites.items()
+        ),
         data={},
-        strata={"by": "site"},
+        strata={"by": "site", "period": "period"},
         model=[
-            {"name": "Mixture", "survival": {"covariates": ["age"]}, "cure": {"covariates": "group", "area": "iid"}}
+            {
+                "name": "Mixture",
+                "survival": {"covariates": ["age"]},
+                "cure": {"covariates": ["group", "period"], "area": "iid"},
+            }
         ],
         report={"registry": "Test registry", "sensitivity": []},
     )

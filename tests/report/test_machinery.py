@@ -1,6 +1,7 @@
 """The cache of figures, large maps, and finding Quarto."""
 
 import os
+import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -45,8 +46,6 @@ def test_a_figure_is_drawn_again_only_when_its_content_changes(cache, tmp_path):
 
 
 def test_a_rebuild_does_not_import_matplotlib(paper, paper_files, tmp_path):
-    import pickle
-
     (tmp_path / "document").write_bytes(pickle.dumps(replace(paper, study=paper.study.but(title="Another"))))
     script = (
         "import pickle, sys, pathlib; from cureport import report;"
@@ -62,7 +61,9 @@ def test_a_map_of_the_nation_stays_small(cache, tmp_path):
     row = {"titles": ["a", "b"], "limit": 0.4, "higher_is_worse": True}
     row |= {"effect": rng.normal(0, 0.2, count), "exceedance": rng.random(count)}
     row |= {"hidden": np.arange(count) % 9 == 0, "empty": np.arange(count) % 9 == 1}
-    figure = Figure("map", "", "", "cureport.report.plots.maps:maps", outlines(atlas) | {"rows": [row, row]})
+    figure = Figure(
+        "map", "", "", "cureport.report.plots.maps:maps", outlines(atlas) | {"rows": [row, row], "tallest": 2.2}
+    )
     write_figures([figure], False, tmp_path)
     assert count > 3000
     assert (tmp_path / "map.svg").stat().st_size < 2e6

@@ -99,6 +99,13 @@ def test_the_direction_of_each_finding_is_the_true_one(paper):
     assert "percentage points lower for “*x* $y$|<b>” than for “Plain”" in summary
 
 
+def test_a_chapter_gives_the_change_between_periods(annual):
+    changes = annual.published.tables["changes"]
+    change = changes.query("stratum == 'Plateau' and level == 'Late' and time == 60").iloc[0]["mean"]
+    direction = "higher" if change > 0 else "lower"
+    assert f"{100 * abs(change):.1f} points {direction} for “Late” than for “Early”" in text_of(annual)
+
+
 def test_maps_share_one_scale_and_red_is_always_worse(annual, paper):
     rows = [chapter["maps"].data["rows"][0] for chapter in contents.annual(annual)["chapters"]]
     assert len({row["limit"] for row in rows}) == 1

@@ -94,13 +94,12 @@ def maps(stratum: Stratum, shapes: dict[str, Any] | None, limit: float, name: st
     subject = f"{stratum.name}: area" if divided else "Area"
     return Figure(
         name,
-        f"{subject} effects on {stratum.measure} under {stratum.model}, "
-        "and the probability that each is above the average.",
+        f"{subject} effects on {stratum.measure}, and the probability that each is above average.",
         " ".join(["Maps of area effects.", *(finding(stratum, part) for part in parts)]),
         "cureport.report.plots.maps:maps",
-        shapes | {"rows": rows},
+        shapes | {"rows": rows, "tallest": 1.5 if divided else 2.2},
         [
-            "Each ratio compares an area with the average area, for patients with the same covariates.",
+            f"Each ratio compares an area with the average, for like patients, under {stratum.model}.",
             "Red is the worse outcome.",
             "The censoring part describes where events were observed, and corrects nothing." * ("censoring" in parts),
             "Every chapter’s maps use the same scale." * divided,

@@ -60,10 +60,18 @@ def within_follow_up(stratum: Stratum, title: str, levels: list[Level], cure: bo
             "at_risk": [value(row, "at_risk") for row in at_risk[::every]],
         }
         if level != OVERALL:
+            one["follow_up_end"] = followed_until(stratum, level)
             one["label"] = level[1] + " (hidden)" * (not one["fitted"] and not one["observed"])
         series.append(one | (asymptote(stratum) if cure else {}))
     end, shown = stratum.shown(stratum.follow_up_end), [stratum.shown(tick) for tick in ticks[::every]]
     return {"title": title, "label": axis_label(stratum), "end": end, "ticks": shown, "series": series}
+
+
+def followed_until(stratum: Stratum, level: Level) -> float:
+    """The last time at which the published tables show a group still followed."""
+    where = {"variable": level[0], "level": level[1], "hidden": False}
+    rows = stratum.rows(stratum.observed_table, **where) + [r for r in stratum.rows("at_risk", **where) if r["at_risk"]]
+    return float(stratum.shown(max((row["time"] for row in rows), default=0)))
 
 
 def asymptote(stratum: Stratum) -> Panel:
@@ -177,7 +185,7 @@ def grouped(stratum: Stratum, name: str = "survival-by-group", in_chapter: bool 
                 " ".join(["Survival curves, which end as follows.", *endings]),
                 [
                     key(stratum),
-                    "Each group’s curve is that of its own patients." * by,
+                    "Each group’s curve is that of its own patients, and is dashed beyond their observations." * by,
                     "The dotted line is the cure fraction." * any(cure),
                     f"Not drawn, for having over {MOST_LEVELS} levels: {listed(crowded)}." * bool(crowded),
                 ],

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cureport.report.exhibits import Figure, Table
-from cureport.report.numbers import ABSENT, MEAN, OBSERVED, Row, bracketed, capital, in_words, percent, value
+from cureport.report.numbers import ABSENT, MEAN, OBSERVED, Row, bracketed, capital, in_words, percent, tenths, value
 from cureport.report.parts.quantities import EXTRAPOLATED, percentages
 from cureport.report.stratum import Stratum
 from cureport.results.groups import AGE_STANDARDISED, OVERALL
@@ -145,7 +145,8 @@ class Overview:
     def sizes(self) -> Table:
         rows = []
         for stratum in (line.stratum for line in self.lines):
-            totals = [value(stratum.totals, name) for name in ("patients", "events", "expected_events")]
+            totals = [value(stratum.totals, name) for name in ("patients", "events")]
+            totals.append(value(stratum.totals, "expected_events", tenths))
             rows.append([stratum.name, value(stratum.row("cohort"), "remaining"), *totals])
         header = ["Group", "Records", "Analysed", "Events", "Expected deaths"]
         if expected := any(row[-1] != ABSENT for row in rows):

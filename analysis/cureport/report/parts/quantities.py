@@ -168,10 +168,10 @@ def chapter_table(stratum: Stratum) -> Table | None:
         return None
     cells: Columns = {"Model": share(stratum, "survival", time), stratum.estimator: observed(stratum, time)}
     if stratum.groups:
-        cells["Model’s difference, in points"] = difference(stratum, "survival", time)
+        cells["Model’s difference"] = difference(stratum, "survival", time)
     if stratum.shows_cure:
         cells["Cure fraction"] = cure_fraction(stratum)
-    caption = f"{stratum.name}: {stratum.measure} at {stratum.duration(time)}, % (95% interval)."
+    caption = f"{stratum.name}: {stratum.measure} at {stratum.duration(time)}, % or points (95% interval)."
     return by_group(stratum, caption, cells, [observed_note(stratum)], stratum.warning)
 
 

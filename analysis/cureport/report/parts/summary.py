@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from cureport.report.numbers import MEAN, OBSERVED, Row, in_words, percent, points, value
+from cureport.report.numbers import MEAN, OBSERVED, Row, in_words, percent, points, tenths, value
 from cureport.report.parts import areas, checks, models
 from cureport.report.stratum import Stratum, columns
 from cureport.results.groups import AGE_STANDARDISED, OVERALL
@@ -20,7 +20,7 @@ def facts(stratum: Stratum) -> dict[str, Any]:
         "status": analysis.status,
         "patients": value(totals, "patients"),
         "events": value(totals, "events"),
-        "expected": value(totals, "expected_events") if totals["expected_events"] > 0 else None,
+        "expected": value(totals, "expected_events", tenths) if totals["expected_events"] > 0 else None,
         "no_excess": stratum.no_excess,
         "endpoint": totals["endpoint"],
         "event": stratum.event,
@@ -44,7 +44,7 @@ def facts(stratum: Stratum) -> dict[str, Any]:
         "contrasts": contrasts(stratum),
         "trends": trends(stratum),
         "misfit": checks.misfit(stratum),
-        "periods": periods(stratum),
+        "period": last_period(stratum),
         "areas": [areas.standing_out(stratum, part) for part in areas.parts_of(stratum) if part != "censoring"],
     } | models.problems(stratum)
 
@@ -83,7 +83,7 @@ def contrast(stratum: Stratum, row: Row) -> dict[str, Any]:
         "size": points(abs(row["mean"])).lstrip("+"),
         "direction": "higher" if sign > 0 else "lower",
         "interval": f"{least} to {most}",
-        "clear": row["lower"] > 0 or row["upper"] < 0,
+        "distinct": row["lower"] > 0 or row["upper"] < 0,
     }
 
 
@@ -97,7 +97,7 @@ def contrasts(stratum: Stratum) -> list[dict[str, Any]]:
     rows = sorted(changes(stratum), key=lambda row: abs(row["mean"]), reverse=True)
     largest: dict[str, dict[str, Any]] = {}
     for row in rows:
-        if row["variable"] != period_of(stratum) and (found := contrast(stratum, row))["clear"]:
+        if row["variable"] != period_of(stratum) and (found := contrast(stratum, row))["distinct"]:
             largest.setdefault(row["variable"], found)
     return list(largest.values())[:MOST_CONTRASTS]
 
@@ -116,8 +116,9 @@ def trends(stratum: Stratum) -> dict[str, list[str]]:
     return {side: [label for label, found in verdicts.items() if found == only] for side, only in sides.items()}
 
 
-def periods(stratum: Stratum) -> list[dict[str, Any]]:
-    return [contrast(stratum, row) for row in changes(stratum) if row["variable"] == period_of(stratum)]
+def last_period(stratum: Stratum) -> dict[str, Any] | None:
+    rows = [row for row in changes(stratum) if row["variable"] == period_of(stratum)]
+    return contrast(stratum, rows[-1]) if rows else None
 
 
 def cure_by_priors(stratum: Stratum) -> str | None:

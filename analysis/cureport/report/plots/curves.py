@@ -33,7 +33,7 @@ def curves(panels: list[Panel], time_label: str, height: float = 1.75) -> Figure
     """Panels in two columns. Each has a title, a label for its y axis, an end, and series.
 
     A series may have a `label`, a `fitted` curve with its band, an `observed` one, a `cure` level and numbers `at_risk`
-    (text, one for each of the panel's `ticks`). Past a panel's `follow_up_end`, curves are dashed.
+    (text, one for each of the panel's `ticks`). Past its own or its panel's `follow_up_end`, curves are dashed.
     """
     rows = [panels[start : start + 2] for start in range(0, len(panels), 2)]
     keys = [max(map(key_lines, row)) * LINE for row in rows]
@@ -100,7 +100,7 @@ def draw_panel(axes: Axes, panel: Panel, time_label: str) -> None:
         if fitted := series.get("fitted"):
             time, (mean, lower, upper) = fitted["time"], (100 * fitted[name] for name in ("mean", "lower", "upper"))
             axes.fill_between(time, lower, upper, color=colour, alpha=0.17, linewidth=0)
-            split = np.searchsorted(time, follow_up_end, side="right")
+            split = np.searchsorted(time, series.get("follow_up_end", follow_up_end), side="right")
             marks: Any = {} if alone else {"marker": MARKERS[index], "markersize": 3.2, "markevery": (0.15, 0.3)}
             axes.plot(time[:split], mean[:split], color=colour, **marks)
             axes.plot(time[max(split - 1, 0) :], mean[max(split - 1, 0) :], color=colour, dashes=(4, 2))

@@ -19,18 +19,20 @@ MARKS: dict[str, Any] = {
     "Hidden": {"facecolor": "#bdbdbd"},
     "No patients": {"facecolor": "white", "hatch": "//////", "hatch_linewidth": 0.35},
 }
-MAP_WIDTH, TALLEST = 3.05, 2.3
+MAP_WIDTH = 3.05
 MANY_AREAS = 500  # more than this are drawn as pixels even in the vector file, to keep it small
 
 
-def maps(points: NDArray[np.float32], rings: NDArray[np.int64], owners: NDArray[np.int64], rows: list[Any]) -> Figure:
+def maps(
+    points: NDArray[np.float32], rings: NDArray[np.int64], owners: NDArray[np.int64], rows: list[Any], tallest: float
+) -> Figure:
     """`points` are the outlines, `rings` says which ring each is on, and `owners` which area.
 
     A row has `titles`, the scale's `limit`, whether `higher_is_worse`, and for each area its `effect` (a log ratio),
     `exceedance`, and whether it is `hidden` or `empty`.
     """
     extent = np.ptp(points, axis=0)
-    scale = min(MAP_WIDTH / extent[0], TALLEST / extent[1])
+    scale = min(MAP_WIDTH / extent[0], tallest / extent[1])
     outline = (points - [points[:, 0].min(), points[:, 1].max()]) * [scale, -scale]
     width, height = extent * scale
     codes = np.where(np.diff(rings, prepend=-1), Path.MOVETO, Path.LINETO)
