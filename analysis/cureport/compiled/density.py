@@ -10,14 +10,14 @@ from typing import Any
 import numba
 import numpy as np
 from filelock import FileLock
+from numba import float64, int64, uint64
 from numba.extending import overload
-from numba.types import CPointer, float64, int64, uint64
 
 from cureport.compiled.inputs import Coordinates, Inputs, leaves, map_leaves
 from cureport.compiled.store import code_folder, stored
 from cureport.models.rows import Floats
 
-DOUBLES, TABLE = CPointer(float64), CPointer(int64)
+DOUBLES, TABLE = numba.types.CPointer(float64), numba.types.CPointer(int64)
 RECOVERABLE = 3  # nutpie takes a positive status for a divergence, and carries on
 FUNCTIONS: list[Any] = []
 

@@ -9,12 +9,13 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.extending import intrinsic
 from numpy.polynomial import Chebyshev, Polynomial
 from scipy.special import erfcx
 
+from cureport.compiled.store import intrinsic
+
 # The order of operations matters here, so nothing may be reassociated.
-inline: Any = numba.njit(forceinline=True, error_model="numpy", fastmath={"contract"}, no_cpython_wrapper=True)
+inline: Any = numba.njit(forceinline=True, error_model="numpy", fastmath={"contract"})
 
 LOG_2_HIGH = 0.6931471803691238  # its low bits are zero, so that whole multiples are exact
 LOG_2_LOW = 1.9082149292705877e-10

@@ -9,6 +9,7 @@ from pytensor.graph import graph_replace
 
 from cureport.compiled.inputs import Coordinates, Inputs, hinge, leaves, map_leaves
 from cureport.compiled.pymc_model import build_model, effect_variances, log_likelihood
+from cureport.compiled.store import intrinsic
 from cureport.models.latencies import Values
 
 
@@ -58,7 +59,7 @@ def numba_function(example_inputs: Inputs, example_coordinates: Coordinates, gra
     return scope["unpack"]
 
 
-@numba.extending.intrinsic
+@intrinsic
 def pointer(_: Any, address: Any) -> Any:
     voidptr = numba.types.voidptr
     return voidptr(address), lambda context, builder, _, args: builder.inttoptr(

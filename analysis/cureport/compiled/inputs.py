@@ -114,4 +114,6 @@ def leaves(tree: Any) -> list[Any]:
 
 
 def map_leaves(function: Any, tree: Any) -> Any:
-    return tree._make(map_leaves(function, branch) for branch in tree) if isinstance(tree, tuple) else function(tree)
+    if isinstance(tree, tuple):
+        return type(tree)(*(map_leaves(function, branch) for branch in tree))
+    return function(tree)

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import void
-from numba.extending import intrinsic
 
 from cureport.compiled.kernels import SLOPES, SURVIVING, VALUE, WORK_ROWS, WORK_WIDTH
-from cureport.compiled.store import compiled
+from cureport.compiled.store import compiled, intrinsic
 from cureport.models.rows import COVARIATES, WEIGHT, Floats, Integers, Layout
 
 FIRST_COLUMNS, CURE_AT, CURE_COLUMNS, SHAPE_AT, EXTRA_AT, FIRST_EFFECTS, CURE_EFFECTS = range(len(Layout._fields))

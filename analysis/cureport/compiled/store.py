@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+import numba.extending
 
 from cureport.places import PACKAGE, cache_folder
 
@@ -37,6 +38,10 @@ def stored() -> Iterator[None]:
         yield
     finally:
         config.CACHE_DIR = before
+
+
+# Numba's own type hints cannot describe a function that writes LLVM code.
+intrinsic: Any = numba.extending.intrinsic
 
 
 def compiled(function: Callable[..., Any]) -> Any:

@@ -3,34 +3,46 @@
 Any choice leaves the posterior exact: a poor one only costs time.
 """
 
-from collections.abc import Callable
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import ndtr
 
 from cureport.compiled.density import Density
-from cureport.compiled.inputs import Coordinates, Evidence, Inputs, Skew, hinge, inputs_of, leaves
+from cureport.compiled.inputs import Coordinates, Evidence, Inputs, Skew, inputs_of, leaves
 from cureport.compiled.likelihood import in_basis, pointwise
+from cureport.inference.area_coordinates import around_effects, squeezed
+from cureport.inference.skew import loosest_first, skewed_by_density, skewed_by_draws
 from cureport.models.contributions import LOG_ZERO
 from cureport.models.halves import Half
 from cureport.models.rows import COVARIATES, LOG_END, LOG_TIME, WEIGHT, Floats, merge
 
 ANCHORS = 32
-SKEWED_AXES = 12
 WIDEST = 2.0  # no prior is much wider, so a wider guess is a flat spot and not the posterior's breadth
-NARROW = 2.0  # directions among the area effects whose precision is above this are squeezed
 
 
 def tuned_density(half: Half) -> Density:
-    inputs = inputs_of(half)
+    """From the density's shape around its peak. With area effects on the cure part that is only a rough guide."""
+    inputs, rough = inputs_of(half), half.layout.cure_effects >= 0
     at, values = centred(inputs, whitened(inputs, first_guess(half, inputs)), with_effects=False)
-    for _ in range(2 * bool(half.effects)):
+    for _ in range(2 if half.effects and not rough else 0):
         at, values = centred(inputs, whitened(inputs, around_effects(half, inputs, at, values)), with_effects=True)
+    density = Density(inputs, around(half, inputs, at, values))
+    return density if rough else Density(inputs, skewed_by_density(density))
+
+
+def learnt_density(half: Half, inputs: Inputs, draws: Floats) -> Density:
+    """From earlier draws of the parameters and effects, one a row."""
+    values = np.median(draws, axis=0)
+    at = around(half, inputs, first_guess(half, inputs)._replace(centre=values[: half.size]), values)
+    steps, anchor = draws[:, : half.size] - at.centre, leaves(at.anchor)
+    hazards = [-in_basis(at.centre + step * (1 - at.level), np.empty((0, 0)), *anchor)[0][0] for step in steps]
+    return Density(inputs, skewed_by_draws(at, steps + np.outer(np.log(hazards), at.tie)))
+
+
+def around(half: Half, inputs: Inputs, at: Coordinates, values: Floats) -> Coordinates:
     if half.effects:
-        at = squeezed(half, inputs, around_effects(half, inputs, at, values), values)
-    at = whitened(inputs, whitened(inputs, tied(half, at)))
-    return Density(inputs, skewed(inputs, loosest_first(half, at)))
+        at = squeezed(half, inputs, around_effects(half, inputs, whitened(inputs, at), values), values)
+    return loosest_first(half, whitened(inputs, whitened(inputs, tied(half, at))))
 
 
 def first_guess(half: Half, inputs: Inputs) -> Coordinates:
@@ -71,76 +83,14 @@ def centred(inputs: Inputs, at: Coordinates, with_effects: bool) -> tuple[Coordi
     return at._replace(centre=centre, pull=at.pull - at.coupling @ (centre - at.centre)), values
 
 
-def curvature(gradient: Callable[[Floats], Floats], steps: Floats) -> Floats:
-    """How a gradient falls along each step, by central differences: one row for each."""
-    return np.array([(gradient(-step) - gradient(step)) / 2 for step in steps])
-
-
 def whitened(inputs: Inputs, at: Coordinates) -> Coordinates:
     """Rescales by the curvature over about one SD, which passes over the spike that the paper's priors have at zero."""
     density = Density(inputs, at)
     count = len(at.centre)
-    precision = curvature(lambda position: density(position)[1][:count], np.eye(count, density.size))
+    precision = np.array([(density(-step)[1] - density(step)[1])[:count] / 2 for step in np.eye(count, density.size)])
     eigenvalues, vectors = np.linalg.eigh((precision + precision.T) / 2)
     axes, lengths, _ = np.linalg.svd(at.factor @ vectors / np.sqrt(np.clip(np.abs(eigenvalues), 1e-8, 1e4)))
     return at._replace(factor=axes * np.minimum(lengths, WIDEST))
-
-
-def loosest_first(half: Half, at: Coordinates) -> Coordinates:
-    """Turns the axes so that each parameter that is often skewed has one of its own, with the rest following it."""
-    layout = half.layout
-    loose = [*range(len(half.terms), half.size), layout.extra_at, layout.cure_at, 0]
-    loose = [place for place in loose if place >= 0 and not at.level[place]]
-    rest = [place for place in np.argsort(-np.linalg.norm(at.factor, axis=1)) if place not in loose]
-    rotation, _ = np.linalg.qr(at.factor[loose + rest].T)
-    return at._replace(factor=at.factor @ rotation)
-
-
-def ridge(density: Density, axis: int) -> tuple[Floats, Floats, Floats]:
-    """Walks out along an axis, keeping the later ones at their peak: distances, heights, and those axes' offsets."""
-    count = len(density.coordinates.centre)
-    later = slice(axis + 1, count)
-    top = density(np.zeros(density.size))[0]
-    points = [(0.0, 0.0, np.zeros(count))]
-    for side in (-1, 1):
-        position = np.zeros(density.size)
-        for distance in side * np.sinh(np.linspace(0.25, 3.25, 13)):
-            position[axis] = distance
-            for _ in range(2):  # Newton's steps, the curvature being about 1
-                height, gradient = density(position)
-                offsets = position[:count] * (np.arange(count) > axis)
-                position[later] += np.clip(0.7 * gradient[later], -1, 1)
-            points.append((distance, max(height - top, -50), offsets))
-            if height < top - 7:
-                break
-    distances, heights, offsets = map(np.array, zip(*sorted(points, key=lambda point: point[0]), strict=True))
-    return distances, heights - heights.max(), offsets
-
-
-def skew_of(distances: Floats, heights: Floats) -> list[float]:
-    """The bend that best takes a normal's quantiles to those of this log density."""
-    scores, fine = np.linspace(-2.5, 2.5, 11), np.linspace(distances[0], distances[-1], 1001)
-    mass = np.cumsum(np.exp(np.interp(fine, distances, heights)))
-    quantiles = np.interp(ndtr(scores), mass / mass[-1], fine)
-    right, left = (powers.reshape(-1, 1) for powers in np.meshgrid(*[np.arange(0.4, 2.05, 0.1)] * 2))
-    shapes, _ = Skew(np.zeros(1), np.ones(1), right, left).bend(scores)
-    deviations = shapes - shapes.mean(axis=1, keepdims=True)
-    scales = deviations @ quantiles / (deviations**2).sum(axis=1)
-    best = np.argmin((scales[:, None] * deviations - quantiles).var(axis=1))
-    return [(quantiles - scales[best] * shapes[best]).mean(), scales[best], right[best, 0], left[best, 0]]
-
-
-def skewed(inputs: Inputs, at: Coordinates) -> Coordinates:
-    """Fits each axis's uneven tails, and the curve that later axes make along it."""
-    density, count = Density(inputs, at), len(at.centre)
-    skews, slopes, bows = np.array(at.skew).T, np.eye(count), np.zeros((count, count))
-    for axis in range(min(count, SKEWED_AXES)):
-        distances, heights, offsets = ridge(density, axis)
-        skews[axis] = skew_of(distances, heights)
-        weights = np.exp(heights / 4)[:, None]
-        slope, bows[:, axis] = np.linalg.lstsq(weights * np.c_[distances, hinge(distances)], weights * offsets)[0]
-        slopes[:, axis] += slope
-    return at._replace(skew=Skew(*skews.T), factor=at.factor @ slopes, bow=at.factor @ bows)
 
 
 def anchor_of(half: Half, evidence: Evidence) -> Evidence:
@@ -173,50 +123,3 @@ def tied(half: Half, at: Coordinates) -> Coordinates:
     shear = np.eye(half.size) - np.outer(tie, gradient / value[0] * (1 - level))
     factor = np.linalg.solve(shear, at.factor)
     return at._replace(level=level, tie=tie, anchor=anchor, factor=factor, coupling=at.coupling @ shear)
-
-
-def area_information(half: Half, inputs: Inputs, coupling: Floats) -> Floats:
-    """The likelihood's curvature in each area's own effect, as (parts, areas)."""
-    # Raising a part's intercept raises each area's effect alike, and the areas' likelihoods are separate.
-    rows = []
-    for effect, slopes in zip(half.effects, np.split(coupling, len(half.effects)), strict=True):
-        own = slopes[:, half.layout.cure_at if effect.part == "cure" else 0]
-        rows.append(np.maximum(own @ inputs.evidence.basis if effect.spatial else own, 0))
-    return np.array(rows)
-
-
-def around_effects(half: Half, inputs: Inputs, at: Coordinates, values: Floats) -> Coordinates:
-    """Approximates the likelihood by a quadratic in the area effects, around the given values."""
-    parameters, effects = at.centre, values[half.size :]
-    tiny = 1e-4
-
-    def slopes(step: Floats) -> Floats:
-        return in_basis(parameters + step, effects.reshape(len(half.effects), -1), *leaves(inputs.evidence))[2].ravel()
-
-    coupling = curvature(slopes, tiny * np.eye(half.size)).T / tiny
-    information = np.concatenate(
-        [
-            inputs.evidence.basis**2 @ by_area if effect.spatial else by_area
-            for effect, by_area in zip(half.effects, area_information(half, inputs, coupling), strict=True)
-        ]
-    )
-    pull = slopes(np.zeros(half.size)) + information * effects
-    return at._replace(information=information, pull=pull, coupling=coupling)
-
-
-def squeezed(half: Half, inputs: Inputs, at: Coordinates, values: Floats) -> Coordinates:
-    """A large area fixes its own effect closely. Along a spatial basis that shows as a narrow direction."""
-    total, share = inputs.areas.scales.split(values)
-    basis, count = inputs.evidence.basis, half.neighbours.count
-    directions, squeeze = [at.directions], [at.squeeze]
-    for row in np.flatnonzero(inputs.evidence.spatial):
-        own = slice(row * count, (row + 1) * count)
-        prior_precision = 1 / (total[row] ** 2 * (1 - share[row] + share[row] * inputs.areas.structure[row]))
-        sds = 1 / np.sqrt(prior_precision + at.information[own])
-        root = sds[:, None] * basis * np.sqrt(area_information(half, inputs, at.coupling)[row])
-        eigenvalues, vectors = np.linalg.eigh(root @ root.T + np.diag(prior_precision * sds**2))
-        narrow = eigenvalues > NARROW
-        directions.append(np.zeros((narrow.sum(), len(at.pull))))
-        directions[-1][:, own] = vectors[:, narrow].T
-        squeeze.append(eigenvalues[narrow] ** -0.5 - 1)
-    return at._replace(directions=np.vstack(directions), squeeze=np.concatenate(squeeze))

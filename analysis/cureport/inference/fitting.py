@@ -1,13 +1,14 @@
 """Fits one half, trying harder if it does not converge."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cureport.inference.coordinates import tuned_density
-from cureport.inference.sampling import sample
+from cureport.inference.coordinates import learnt_density, tuned_density
+from cureport.inference.sampling import Chains, sample
 from cureport.inference.summaries import Convergence, convergence_of, diagnostics, summarise
 from cureport.models.contributions import Censoring
 from cureport.models.halves import Half
@@ -16,6 +17,7 @@ from cureport.models.scales import reported
 from cureport.study.schema import Sampler
 
 RETRY_ACCEPTANCE = (0.95, 0.99)
+PILOT = Sampler(chains=4, tune=80, draws=150)  # enough draws to learn coordinates from
 
 
 @dataclass(frozen=True)
@@ -43,30 +45,38 @@ class Posterior:
         return self.thinned(self.parameters.shape[1])
 
 
-def settings_for(half: Half, settings: Sampler, retry: int) -> Sampler:
+def attempts_for(half: Half, settings: Sampler) -> Iterator[Sampler]:
     # Area effects on the cure part act through a sharply curved link, which needs smaller steps from the start.
-    least = RETRY_ACCEPTANCE[retry - 1] if retry else 0.9 * (half.layout.cure_effects >= 0)
-    harder = {"draws": settings.draws * 2**retry, "tune": settings.tune * 2**retry}
-    return settings.model_copy(update=harder | {"target_accept": max(settings.target_accept, least)})
+    least = (0.9 * (half.layout.cure_effects >= 0), *RETRY_ACCEPTANCE)
+    for retry in range(settings.retries + 1):
+        accept = max(settings.target_accept, least[retry])
+        yield settings.but(draws=settings.draws * 2**retry, tune=settings.tune * 2**retry, target_accept=accept)
 
 
 def fit_half(half: Half, settings: Sampler, seed: int, cores: int = 1) -> Posterior:
-    density = tuned_density(half)
-    for retry in range(settings.retries + 1):
-        # The two halves of a model are independent, so their draws must not share random numbers.
-        stream = np.random.SeedSequence([seed, retry, isinstance(half.likelihood, Censoring)])
-        chains = sample(density, settings_for(half, settings, retry), int(stream.generate_state(1)[0]), cores)
-        parameters = np.ascontiguousarray(chains.values[..., : half.size])
-        shape = (*parameters.shape[:2], len(half.effects), half.neighbours.count)
-        effects = chains.values[..., half.size :].reshape(shape).copy()
-        for row in np.flatnonzero(density.inputs.evidence.spatial):
-            effects[:, :, row] = effects[:, :, row] @ density.inputs.evidence.basis
-
-        values = reported(half, parameters)
-        terms = pd.DataFrame([vars(term) for term in values])
-        summary = terms.join(summarise(np.array(list(values.values()))))
-        of_effects = diagnostics(np.moveaxis(effects.reshape(*shape[:2], -1), 2, 0))
-        convergence = convergence_of(pd.concat([summary, of_effects]), chains.diverging)
-        if convergence.converged:
+    # The two halves of a model are independent, so their draws must not share random numbers.
+    seeds = iter(np.random.SeedSequence([seed, isinstance(half.likelihood, Censoring)]).generate_state(4).tolist())
+    density, chains, attempts = tuned_density(half), None, 0
+    if half.layout.cure_effects >= 0:
+        chains = sample(density, PILOT, next(seeds), cores)
+    for attempt in attempts_for(half, settings):
+        if chains is not None and chains.diverging.size >= PILOT.chains * PILOT.draws:
+            density = learnt_density(half, density.inputs, chains.values.reshape(-1, density.size))
+        chains, attempts = sample(density, attempt, next(seeds), cores), attempts + 1
+        posterior = posterior_of(half, chains, density.inputs.evidence.basis, attempts)
+        if posterior.convergence.converged:
             break
-    return Posterior(parameters, effects, chains.diverging, summary, convergence, attempts=retry + 1)
+    return posterior
+
+
+def posterior_of(half: Half, chains: Chains, basis: Floats, attempts: int) -> Posterior:
+    parameters = np.ascontiguousarray(chains.values[..., : half.size])
+    shape = (*parameters.shape[:2], len(half.effects), half.neighbours.count)
+    effects = chains.values[..., half.size :].reshape(shape).copy()
+    for row in np.flatnonzero([effect.spatial for effect in half.effects]):
+        effects[:, :, row] = effects[:, :, row] @ basis
+    values = reported(half, parameters)
+    summary = pd.DataFrame([vars(term) for term in values]).join(summarise(np.array(list(values.values()))))
+    of_effects = diagnostics(np.moveaxis(effects.reshape(*shape[:2], -1), 2, 0))
+    convergence = convergence_of(pd.concat([summary, of_effects]), chains.diverging)
+    return Posterior(parameters, effects, chains.diverging, summary, convergence, attempts)

@@ -95,8 +95,8 @@ class Workers:
         if lost:
             self.stop_pool()
         # A process that dies takes every unfinished task with it, so each gets one more try, alone.
-        for key, error in lost.items():
-            yield from self.run_in_pool({key: tasks[key]}) if len(tasks) > 1 else [(key, Failure(error))]
+        for key, cause in lost.items():
+            yield from self.run_in_pool({key: tasks[key]}) if len(tasks) > 1 else [(key, Failure(cause))]
 
     def run_on_cluster[Key: Hashable](self, tasks: Mapping[Key, Callable[[], Any]]) -> Iterator[tuple[Key, Any]]:
         import distributed

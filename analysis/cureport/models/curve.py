@@ -43,7 +43,7 @@ class Curve:
 def time_when(falling: Callable[[Values], Values], target: Values) -> Values:
     """When a falling function of log time reaches `target`, by bisection: infinity if it never does."""
     limit = 64.0
-    log_time, step = 0.0, limit / 2
+    log_time, step = np.zeros(np.shape(target)), limit / 2
     with np.errstate(over="ignore", divide="ignore"):
         for _ in range(48):
             log_time = log_time + np.where(falling(log_time) > target, step, -step)

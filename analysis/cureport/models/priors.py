@@ -75,7 +75,7 @@ PRIOR_SETS: dict[Priors, PriorSet] = {
 
 
 def uniform_sd_mixture() -> tuple[Floats, Floats]:
-    """The SDs and weights of normals whose mixture is the `uniform-sd` prior, by Gauss-Legendre quadrature in log SD."""
+    """The `uniform-sd` prior as a mixture of normals: SDs and weights, by Gauss-Legendre quadrature in log SD."""
     nodes, weights = np.polynomial.legendre.leggauss(40)
     half_width = np.log(LARGEST_SD / SMALLEST_SD) / 2
     sds = SMALLEST_SD * np.exp(half_width * (nodes + 1))

@@ -16,8 +16,8 @@ quantities   model, variable, level, quantity, time, SUMMARY, centre, extrapolat
 changes      model, variable, level, reference, quantity, time, SUMMARY; the difference from the reference level in
              `survival` or `cure_fraction`
 curves       model, variable, level, curve, time, mean, lower, upper; a curve is `survival`, `survival_uncured`,
-             `cure_given_survival`, `all_cause` (with background deaths, and given survival to entry), `replicated` (Kaplan-Meier curves of
-             cohorts drawn from the posterior) or `prior`
+             `cure_given_survival`, `all_cause` (with background deaths, and given survival to entry), `replicated`
+             (Kaplan-Meier curves of cohorts drawn from the posterior) or `prior`
 follow_up    family, latency, aic, cure_fraction, receus_ratio, maller_zhou_p; and with covariates: adjusted_aic,
              adjusted_cure_fraction, adjusted_receus_ratio
 

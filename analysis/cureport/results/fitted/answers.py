@@ -15,8 +15,9 @@ from cureport.results.fitted.brief import Brief
 from cureport.results.fitted.populations import (
     Label,
     Populations,
+    by_label,
     everyone,
-    labelled,
+    in_order,
     members,
     populations,
     standardised,
@@ -42,16 +43,15 @@ def quantities_of(half: Half, posterior: Posterior, brief: Brief) -> dict[str, p
         return each.survival(*posterior.thinned(draws), times)
 
     chains, typical_time = len(posterior.diverging), np.exp(half.log_time_scale)
-    tables, draws = [], {}
+    draws: dict[Label, dict[Quantity, Floats]] = {}
     for each in standardised(half, brief):
         found = quantity_draws(partial(survival_at, each), *milestones(brief), typical_time)
-        table = quantity_table(found, chains, brief.follow_up_end)
-        tables.append(labelled(list(each.weights), table[table["quantity"] != "cure_fraction"]))
         draws |= {label: {key: values[k] for key, values in found.items()} for k, label in enumerate(each.weights)}
-    order = {label: place for place, label in enumerate([*draws][:1] + [*members(brief.groups)])}
-    table = pd.concat(tables, ignore_index=True)
-    places = [order.get(label, 0) for label in zip(table["variable"], table["level"], strict=True)]
-    return {"quantities": table.iloc[np.argsort(places, kind="stable")]} | changes_of(draws, brief, chains)
+    labels = in_order(draws, brief)
+    stacked = {key: np.array([draws[label][key] for label in labels]) for key in found if key[0] != "cure_fraction"}
+    table = quantity_table(stacked, chains, brief.follow_up_end)
+    quantities = by_label([labels[k] for k in table.index], table.reset_index(drop=True))
+    return {"quantities": quantities} | changes_of(draws, brief, chains)
 
 
 def changes_of(draws: dict[Label, dict[Quantity, Floats]], brief: Brief, chains: int) -> dict[str, pd.DataFrame]:
@@ -73,7 +73,7 @@ def curve_table(curve: str, labels: list[Label], times: Floats, values: Floats) 
     table = intervals(values.reshape(-1, 1, values.shape[-1])).drop(columns="sd")
     table.insert(0, "curve", curve)
     table.insert(1, "time", np.tile(times, len(labels)))
-    return labelled([label for label in labels for _ in times], table)
+    return by_label([label for label in labels for _ in times], table)
 
 
 def overall_curve(half: Half, posterior: Posterior, brief: Brief) -> pd.DataFrame:

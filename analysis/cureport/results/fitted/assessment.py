@@ -12,7 +12,7 @@ from cureport.models.contributions import Survival
 from cureport.models.halves import Half
 from cureport.results.fitted.answers import overall_curve
 from cureport.results.fitted.brief import Brief
-from cureport.results.fitted.populations import cure_fractions, labelled
+from cureport.results.fitted.populations import by_label, cure_fractions
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ def assess(half: Half, brief: Brief, posterior: Posterior | None, cores: int, in
     tables = {"estimates": estimates_of(half, posterior, brief)}
     if isinstance(half.likelihood, Survival):
         fractions = cure_fractions(half, posterior, brief)
-        tables["cure"] = labelled(list(fractions), summarise(np.array(list(fractions.values()))))
+        tables["cure"] = by_label(list(fractions), summarise(np.array(list(fractions.values()))))
         if in_full:
             tables["curves"] = overall_curve(half, posterior, brief)
     if in_full and half.effects:

@@ -3,7 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from cureport.models.rows import Floats
 from cureport.models.scales import reported
+from cureport.results.descriptive import labelled
 from cureport.results.findings import Analysis, Draws, Findings
 from cureport.results.fitted.assessment import Assessment
 from cureport.results.fitted.brief import Brief
@@ -13,10 +15,6 @@ from cureport.results.fitted.methods import methods_of
 from cureport.study.schema import Priors
 
 TERM = ["part", "term", "variable", "level"]
-
-
-def first_columns(table: pd.DataFrame, **columns: str) -> pd.DataFrame:
-    return table.assign(**columns)[[*columns, *table.columns]]
 
 
 def conclude(
@@ -39,12 +37,12 @@ def conclude(
             for name, table in (
                 assessment.tables | (answers if fit is featured and half == "survival" else {})
             ).items():
-                pieces.setdefault(name, []).append(first_columns(table, model=fit.model.name))
+                pieces.setdefault(name, []).append(labelled(table, model=fit.model.name))
     tables = {"fit": fit_table(fits, featured), "follow_up": screening}
     tables |= {name: pd.concat(each, ignore_index=True) for name, each in pieces.items()}
     tables["cure"]["verdict"] = judgement.verdict
     if refits:
-        tables["sensitivity"] = first_columns(sensitivity_table(by_priors), model=featured.model.name)
+        tables["sensitivity"] = labelled(sensitivity_table(by_priors), model=featured.model.name)
 
     analysis = Analysis(
         status="fitted",
@@ -59,7 +57,7 @@ def conclude(
     )
     whose = {"stratum": brief.stratum, "endpoint": brief.patients.endpoint}
     return Findings(
-        {name: first_columns(table, **whose) for name, table in tables.items()},
+        {name: labelled(table, **whose) for name, table in tables.items()},
         {brief.stratum: analysis},
         tuple(draws_of(fit, brief) for fit in fits),
     )
@@ -71,7 +69,7 @@ def sensitivity_table(by_priors: dict[Priors, Assessment]) -> pd.DataFrame:
         terms = assessment.posterior.summary
         fraction = assessment.tables["cure"][:1].assign(part="cure", term="fraction", variable="", level="")
         table = pd.concat([terms[terms["term"] != "fraction"], fraction[fraction["mean"] > 0]])
-        tables.append(first_columns(table, priors=priors).assign(converged=assessment.posterior.convergence.converged))
+        tables.append(labelled(table, priors=priors).assign(converged=assessment.posterior.convergence.converged))
     return pd.concat(tables, ignore_index=True)
 
 
@@ -79,7 +77,7 @@ def draws_of(fit: Fitted, brief: Brief) -> Draws:
     """A half that was retried has more draws than the other, and is thinned to match it."""
     posteriors = {name: each.posterior for name, each in fit.assessments.items()}
     length = min(posterior.diverging.shape[1] for posterior in posteriors.values())
-    values, effects, diverging = [], {}, []
+    values, effects, diverging = list[Floats](), dict[str, Floats](), []
     for name, posterior in posteriors.items():
         half, step = fit.halves[name], posterior.diverging.shape[1] // length
         values += reported(half, posterior.parameters[:, ::step]).values()

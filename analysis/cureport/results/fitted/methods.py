@@ -91,12 +91,13 @@ def sentences(fit: Fitted, patients: Patients) -> list[str]:
         )
     if patients.background_hazard is not None:
         found.append(
-            "S is relative survival: the life table's hazard is added to the model's, and cure means no excess deaths."
+            "S is relative survival: the life table's hazard adds to the model's, and cure means no excess deaths."
         )
     if "censoring" in fit.halves:
         found.append(
             "The censoring half is a logistic model of whether an event was observed (ν = 1). It shares no parameter "
-            "with the survival half, so it describes where events were seen and does not correct for informative censoring."
+            "with the survival half, so it describes where events were seen and does not correct for informative "
+            "censoring."
         )
     return found
 
@@ -134,8 +135,8 @@ def subject(term: Term, prior: Prior, half: Half) -> str:
 def density(prior: Prior) -> str:
     if prior.kind == "uniform-sd":
         return (
-            f"Normal(0, s²), each with its own s ~ Uniform({SMALLEST_SD:g}, {LARGEST_SD:g}). Onicescu and Lawson's lower "
-            "limit is 0, which puts an infinite spike at zero"
+            f"Normal(0, s²), each with its own s ~ Uniform({SMALLEST_SD:g}, {LARGEST_SD:g}). Onicescu and Lawson's "
+            "lower limit is 0, which puts an infinite spike at zero"
         )
     if prior.kind == "logistic":
         return f"Logistic(0, {prior.scale:g})" + ", so that π is Beta(1, 1)" * (prior.scale == 1)

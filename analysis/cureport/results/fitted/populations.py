@@ -1,5 +1,6 @@
 """A model's survival, averaged over the cohort or over a group."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -90,12 +91,18 @@ def standardised(half: Half, brief: Brief, cure_only: bool = False) -> list[Popu
 def cure_fractions(half: Half, posterior: Posterior, brief: Brief) -> dict[Label, Floats]:
     """Draws shaped (chain, draw), for the cohort and each group."""
     draws = posterior.flat()
-    return {
+    found = {
         label: values.reshape(posterior.diverging.shape)
         for each in standardised(half, brief, cure_only=True)
         for label, values in zip(each.weights, each.survival(*draws, np.array([np.inf])), strict=True)
     }
+    return {label: found[label] for label in in_order(found, brief)}
 
 
-def labelled(labels: list[Label], table: pd.DataFrame) -> pd.DataFrame:
+def in_order(labels: Collection[Label], brief: Brief) -> list[Label]:
+    by_group = [(variable, level) for variable, levels in brief.groups.items() for level in levels.categories]
+    return [label for label in (OVERALL, AGE_STANDARDISED, *by_group) if label in labels]
+
+
+def by_label(labels: list[Label], table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(labels, columns=["variable", "level"]).join(table)

@@ -12,6 +12,7 @@ from cureport.models.rows import Floats
 type SurvivalAt = Callable[[Floats, int], Floats]
 type Quantity = tuple[str, float]  # its name, and the time that it is taken at, if any
 
+NO_TIME = np.nan  # one object, so that it is equal to itself as part of a key
 DRAWS_A_CHAIN = 250
 LIKELY_CURED = 0.95
 TIMES = ("median", "median_uncured", "time_to_cure")
@@ -57,12 +58,12 @@ def quantity_draws(
     values = survival_at(np.r_[times, horizon * roots**3, np.exp(log_times), np.inf], DRAWS_A_CHAIN)
     at_times, at_nodes, on_grid, cure = np.split(values, np.cumsum([len(times), len(nodes), len(log_times)]), axis=1)
 
-    found: dict[Quantity, Floats] = {("cure_fraction", np.nan): cure[:, 0]}
+    found: dict[Quantity, Floats] = {("cure_fraction", NO_TIME): cure[:, 0]}
     found |= {("survival", time): at_times[:, k] for k, time in enumerate(times)}
     found |= {("cure_given_survival", t): cure[:, 0] / np.maximum(at_times[:, k], 1e-300) for k, t in enumerate(times)}
     found["restricted_mean", horizon] = horizon * np.einsum("k,pkd->pd", 1.5 * weights * roots**2, at_nodes)
     with np.errstate(over="ignore"):
-        found |= {(name, np.nan): np.exp(each) for name, each in crossings(log_times, on_grid, cure).items()}
+        found |= {(name, NO_TIME): np.exp(each) for name, each in crossings(log_times, on_grid, cure).items()}
     if not cure.any():
         return {key: draws for key, draws in found.items() if key[0] in ("survival", "restricted_mean", "median")}
     return found

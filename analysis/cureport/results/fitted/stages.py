@@ -49,8 +49,8 @@ class Batch:
             (key, partial(assess, *self.fits[key], kept[key], cores, in_full))
             for key in sorted(cost, key=cost.__getitem__, reverse=True)
         ]
-        # On first use the longest fit compiles the sampler, and meanwhile the other workers have tasks that do not need it.
-        tasks = dict(fits[:1]) | self.others | dict(fits[1:])
+        # On first use the longest fit compiles the sampler, while the other workers have tasks that do not need it.
+        tasks: dict[Any, Callable[[], Any]] = dict(fits[:1]) | self.others | dict(fits[1:])
         results = {}
         for key, result in self.progress.track(self.workers.run(tasks, here), len(tasks), description):
             results[key] = result
