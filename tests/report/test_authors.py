@@ -13,7 +13,7 @@ from cureport import report
 from cureport.errors import InputError
 from cureport.report.exhibits import Table
 from cureport.report.manuscript import Manuscript, compose
-from cureport.report.markup import PARSER, commonmark, one_line, translate
+from cureport.report.markup import PARSER, commonmark, demoted, one_line, translate
 from cureport.report.project import Front, publish
 
 ENCODED = f"b58fc729-690b-4000-b19f-365a4093b2ff;{b'{{< env PRIVATE >}}'.hex()};"  # as Quarto's reader holds one
@@ -83,6 +83,10 @@ def test_ordinary_markdown_keeps_its_structure_in_a_tagged_pdf(tmp_path):
     page = html.fromstring((tmp_path / "report.html").read_text(encoding="utf-8"))
     paths = ("//h2", "//blockquote//em", "//ol[@start='3']//ul/li", "//ol//a", "//th[2]", "//td[2]")
     assert [page.xpath(path)[0].text_content().strip() for path in paths] == ["Deep", "a", "y", "z", "q", "2"]
+
+
+def test_an_unclosed_code_block_ends_with_its_section():
+    assert translate(demoted("Title\n===\n\n```\ncode") + "\n\n# Next") == "# Title\n\n[code]{.code}\n\n# Next"
 
 
 def test_a_template_replaces_ours_and_can_extend_it(paper, tmp_path):

@@ -76,6 +76,7 @@ def shared(document: Document, strata: list[Stratum]) -> dict[str, Any]:
         "priors": models.priors(strata),
         "diagnostics": models.diagnostics(strata),
         "disclosure": document.published.rule,
+        "min_cell": document.published.min_cell,
         "software": ", ".join(f"{name} {version}" for name, version in document.software.items()),
         "ref": references.cite,
         "references": references.cited,

@@ -6,7 +6,7 @@ from typing import Any
 
 from cureport.report.markup import literal, pipe_table
 
-LINE_WIDTH = 80
+PAGE_WIDTH = 110  # in characters of a table's type
 
 
 class Heading(str):
@@ -37,14 +37,18 @@ class Table:
 
     def widths(self, rows: Sequence[Sequence[str]]) -> list[int]:
         """Shares of the page. Numbers stay on one line where they can, and words wrap first."""
-        widths = []
+        body = [row for row in rows if not isinstance(row[0], Heading)]
+        least, spare = [], []
         for column, title in enumerate(self.header):
-            cells = [row[column] for row in rows if not (isinstance(row[0], Heading) and not any(row[1:]))]
-            longest = max((len(line) for text in cells for line in text.split("\n")), default=0)
-            word = max((len(word) for word in title.split()), default=0)
-            widths.append(3 + max(word + 1, min(longest, 48 if column < self.text_columns else 26)))
-        # Pandoc heeds the shares only in a table wider than a line of text.
-        return [width * -(-LINE_WIDTH // sum(widths)) for width in widths]
+            lines = [line for row in body for line in row[column].split("\n")]
+            unbroken = [word for line in lines for word in line.split()] if column < self.text_columns else lines
+            width = min(max(map(len, [*unbroken, *(f"{word}  " for word in title.split())]), default=0), 26)
+            least.append(width + 3)
+            spare.append(max(min(max(map(len, lines), default=0), 60) - width, 0))
+        share = min(max(PAGE_WIDTH - sum(least), 0) / max(sum(spare), 1), 1)
+        widths = [width + round(more * share) for width, more in zip(least, spare, strict=True)]
+        # Pandoc heeds the shares only in a table wider than a line of its source.
+        return [width * -(-PAGE_WIDTH // sum(widths)) for width in widths]
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,9 @@ class Equation:
     alt: str
 
     def markdown(self, anchor: str, label: str) -> str:
-        return f"::: equation\n$${self.latex}$$\n\n{literal(self.alt)}\n:::"
+        # LibreOffice cannot raise a plain bracket to a power.
+        latex = self.latex.replace("(", r"\left(").replace(")", r"\right)") if ")^" in self.latex else self.latex
+        return f"::: equation\n$${latex}$$\n\n{literal(self.alt)}\n:::"
 
 
 type Exhibit = Table | Figure | Equation
@@ -79,7 +85,7 @@ def cell(text: str) -> str:
     markdown = "[]{.break}".join(map(literal, text.split("\n")))
     if isinstance(text, Heading):
         return f"**{markdown}**"
-    return f"\u2003{markdown}" if isinstance(text, Indented) else markdown
+    return "\xa0" * 4 + markdown if isinstance(text, Indented) else markdown
 
 
 def exhibit(attributes: str, label: str, shown: Table | Figure, body: str) -> str:

@@ -58,9 +58,12 @@ def translate(text: str) -> str:
 
 
 def demoted(text: str) -> str:
-    """An author's CommonMark with its headings moved below the section's own."""
+    """An author's CommonMark with its headings moved below the section's own, and any open code block closed."""
     lines = text.splitlines()
-    headings = [node for node in SyntaxTreeNode(PARSER.parse("\n".join(lines))).children if node.type == "heading"]
+    nodes = SyntaxTreeNode(PARSER.parse("\n".join([*lines, "", "The next section."]))).children
+    if nodes[-1].type == "fence":
+        lines.append(nodes[-1].markup)
+    headings = [node for node in nodes if node.type == "heading"]
     shift = 2 - min((int(node.tag[1]) for node in headings), default=2)
     for node in reversed(headings):
         assert node.map

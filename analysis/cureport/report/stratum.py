@@ -149,8 +149,9 @@ class Stratum:
 
     def duration(self, time: float) -> str:
         years = time / UNITS_PER_YEAR[self.document.time_unit]
-        whole = years >= 0.99 and abs(years - round(years)) < 0.01
-        number, unit = (round(years), "years") if whole else (round(self.shown(time), 1) or time, self.unit)
+        unit = "years" if years >= 0.99 else self.document.time_unit
+        number = float(f"{years if unit == 'years' else time:.3g}")
+        number = round(number, 1) if number > 0.99 else number
         return f"{number:g} {unit[:-1] if number == 1 else unit}"
 
     @cached_property

@@ -60,6 +60,8 @@ def standing_out(stratum: Stratum, part: str) -> dict[str, Any]:
 
 def finding(stratum: Stratum, part: str) -> str:
     found = standing_out(stratum, part)
+    if not found["worse"] and not found["better"]:
+        return f"{capital(part)} part: no area shown differs from the average with probability {CLEAR} or more."
     worse, better = ("more observed events", "fewer") if part == "censoring" else ("a worse outcome", "a better one")
     return (
         f"{capital(part)} part: of {counted(found['shown'], 'area')} shown, {len(found['worse']) or 'none'} had "

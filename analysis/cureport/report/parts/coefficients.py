@@ -56,6 +56,7 @@ def coefficients(stratum: Stratum) -> Table:
         f"{term_label(stratum, row)}: {row['remark']}" for row in estimates if not row["hidden"] and row["remark"]
     )
     notes = [
+        "Each coefficient stands over its ratio." * layout.stacked,
         *(f"{capital(part)} part: {stratum.methods.meanings[part]}" for part in layout.parts),
         "The censoring half describes where events were observed, and does not correct the survival half for "
         "informative censoring." * ("censoring" in layout.parts),

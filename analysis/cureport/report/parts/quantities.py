@@ -15,6 +15,7 @@ from cureport.report.numbers import (
     bracketed,
     capital,
     in_words,
+    listed,
     percent,
     points,
     precise,
@@ -204,7 +205,8 @@ def forest(stratum: Stratum) -> Figure | None:
     overall = [f"{title} is {words['estimate']} overall." for title, f in results.items() if (words := in_words(f[0]))]
     return Figure(
         "groups",
-        f"{capital(stratum.measure)} by group, with 95% credible intervals. The vertical line is for all patients.",
+        f"{capital(listed(title.lower() for title in results))} by group, in terms of {stratum.measure}, with 95% "
+        "credible intervals. The vertical line is for all patients.",
         " ".join(["Forest plot by group.", *overall, "The tables of this section give every value."]),
         "cureport.report.plots.forest:forest",
         {

@@ -23,7 +23,7 @@ def forest(labels: list[str], panels: list[dict[str, Any]], headings: list[int] 
     for row, label in enumerate(labels):
         heading = row in (headings or ())
         indent = 0.15 if headings and not heading else 0.05
-        style = {"weight": "bold" if heading else "normal", "size": min(7.5, 62 * pitch)}
+        style: Any = {"weight": "bold" if heading else "normal", "size": min(7.5, 62 * pitch)}
         write(figure, indent, top + (row + 0.5) * pitch, wrapped(label, 34), **style)
         if row % 2 == 0:
             stripes.axhspan(top + row * pitch, top + (row + 1) * pitch, color="#f4f5f7", linewidth=0)
