@@ -8,12 +8,20 @@ from cureport.errors import InputError
 if TYPE_CHECKING:
     from cureport.notebook import Fit, fit
     from cureport.pipeline import Build, build, check
+    from cureport.simulation.running import simulate
 
-__all__ = ["Build", "Fit", "InputError", "build", "check", "fit"]
+__all__ = ["Build", "Fit", "InputError", "build", "check", "fit", "simulate"]
 __version__ = "0.1.0"
 
 # Loaded on first use, so that `cureport --help` answers at once.
-HOMES = {"Build": "pipeline", "build": "pipeline", "check": "pipeline", "Fit": "notebook", "fit": "notebook"}
+HOMES = {
+    "Build": "pipeline",
+    "build": "pipeline",
+    "check": "pipeline",
+    "Fit": "notebook",
+    "fit": "notebook",
+    "simulate": "simulation.running",
+}
 
 
 def __getattr__(name: str) -> Any:

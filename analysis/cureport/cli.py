@@ -147,6 +147,30 @@ def init(data: Path, output: Path) -> None:
 
 
 @main.command()
+@click.argument("file", type=PATH, required=False)
+@click.option(
+    "--design",
+    type=click.Choice(["paper", "generative", "follow-up"], case_sensitive=False),
+    help="A bundled design, in place of FILE. [default: paper]",
+)
+@click.option("--replicates", type=click.IntRange(1), metavar="N", help="Cohorts a scenario, in place of the design's.")
+@run_options(out="simulation")
+def simulate(file: Path | None, design: str | None, **options: Any) -> None:
+    """Fit synthetic cohorts whose truth is known, and report how well it is recovered.
+
+    FILE is a design of your own: the truth, map, sample size and follow-up.
+
+    \b
+    cureport simulate --design generative --replicates 20
+    cureport simulate my-design.toml
+    """
+    if file and design:
+        raise InputError("Give a design file or --design, not both.")
+    built = cureport.simulate(file or design or "paper", **options, progress=terminal())
+    finish(built.folder, built.problems)
+
+
+@main.command()
 def doctor() -> None:
     """Say what is installed, fetch Quarto if need be, and render a line."""
     from cureport.output import software

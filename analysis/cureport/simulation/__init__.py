@@ -1,0 +1,1 @@
+"""Simulation studies, and simulation-based calibration of the models. Every patient here is synthetic."""

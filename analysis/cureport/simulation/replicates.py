@@ -1,0 +1,86 @@
+"""The work on one replicate. Each task draws its own cohort, and gives back only a small summary."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cureport.inference.criteria import criteria_of
+from cureport.inference.fitting import Posterior, fit_half
+from cureport.models.halves import Half, halves_of
+from cureport.models.rows import COVARIATES, WEIGHT, Floats
+from cureport.results.fitted.follow_up import judge, screen
+from cureport.simulation.cohorts import Population
+from cureport.simulation.truth import FRACTION, comparable_parts, true_values
+from cureport.study.schema import Model, Priors, Sampler
+
+FRACTION_DRAWS = 1000
+ESTIMATE = ("truth", "mean", "sd", "lower", "upper")
+
+
+@dataclass(frozen=True)
+class Recovery:
+    """Of the field, by one part's area effects."""
+
+    effects: Floats  # posterior means, less their average
+    coverage: float  # the share of areas whose interval holds the truth
+
+
+@dataclass(frozen=True)
+class Outcome:
+    estimates: dict[tuple[str, str], tuple[float, ...]]  # ESTIMATE, by part and term
+    areas: dict[str, Recovery]  # by part
+    dic: float  # of both halves together, as is the next
+    pd: float
+    converged: bool
+
+
+@dataclass(frozen=True)
+class Observed:
+    """What a cohort shows before any model is sampled."""
+
+    events: int
+    verdict: str  # on whether its follow-up can show cure; empty where follow-up played no part in the design
+
+
+def observe(population: Population, replicate: int) -> Observed:
+    patients, _ = population.cohort(replicate)
+    verdict = ""
+    if population.scenario.follow_up:
+        verdict = judge(screen(patients, tuple(patients.covariates.columns)), patients, []).verdict
+    return Observed(int(patients.event.sum()), verdict)
+
+
+def fit_replicate(population: Population, model: Model, priors: Priors, sampler: Sampler, replicate: int) -> Outcome:
+    scenario, (patients, cured) = population.scenario, population.cohort(replicate)
+    seed = int(population.seeds(replicate)[1].generate_state(1)[0])
+    truths, found, areas, criteria, converged = true_values(scenario, model), {}, {}, [], True
+    for name, half in halves_of(model, priors, patients, population.atlas).items():
+        posterior = fit_half(half, sampler, seed)
+        converged &= posterior.convergence.converged
+        criteria.append(criteria_of(half, posterior))
+        summary = posterior.summary.set_index(["part", "term"])[list(ESTIMATE[1:])]
+        found |= dict(zip(summary.index, summary.to_numpy().tolist(), strict=True))
+        if name == "survival" and FRACTION in truths:
+            truths[FRACTION] = cured
+            found[FRACTION] = found.get(FRACTION) or cohort_fraction(half, posterior)
+        for effect, draws in zip(half.effects, np.moveaxis(posterior.flat()[1], 1, 0), strict=True):
+            if effect.part in comparable_parts(scenario, model):
+                areas[effect.part] = recovery(draws, scenario.parts[effect.part].field * population.field)
+    estimates = {term: (truth, *found[term]) for term, truth in truths.items()}
+    return Outcome(estimates, areas, sum(each.dic for each in criteria), sum(each.pd for each in criteria), converged)
+
+
+def cohort_fraction(half: Half, posterior: Posterior) -> list[float]:
+    """The posterior mean, SD and interval of the patients' mean probability of cure."""
+    table, draws = half.data.table, []
+    for parameters, effects in zip(*posterior.thinned(FRACTION_DRAWS // len(posterior.parameters)), strict=True):
+        curve = half.curve(parameters, table[COVARIATES:], effects[:, half.data.area] if half.effects else None)
+        draws.append((curve.cure_fraction() * table[WEIGHT]).sum() / table[WEIGHT].sum())
+    return [float(np.mean(draws)), float(np.std(draws, ddof=1)), *np.quantile(draws, [0.025, 0.975]).tolist()]
+
+
+def recovery(draws: Floats, truth: Floats) -> Recovery:
+    # The effects' average trades off against the intercept, and the field's is zero.
+    centred = draws - draws.mean(axis=1, keepdims=True)
+    lower, upper = np.quantile(centred, [0.025, 0.975], axis=0)
+    return Recovery(centred.mean(axis=0), float(np.mean((lower <= truth) & (truth <= upper))))

@@ -1,0 +1,143 @@
+"""The whole job: design file → cohorts → fits → tables → report."""
+
+from collections.abc import Callable, Collection, Hashable, Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cureport.geography.atlas import Atlas
+from cureport.inference.cache import Cache, key_of
+from cureport.inference.workers import Failure, Workers
+from cureport.output import checksum, drafted, software
+from cureport.pipeline import Build, formats_of
+from cureport.progress import Progress
+from cureport.report import quarto
+from cureport.results.export import write_csv
+from cureport.simulation.cohorts import Population, field_over
+from cureport.simulation.design import Design
+from cureport.simulation.loading import DesignLike, atlas_of, load_design
+from cureport.simulation.performance import Series, scenario_row, tables_of
+from cureport.simulation.replicates import fit_replicate, observe
+from cureport.simulation.truth import own_model
+from cureport.study.loading import paths_in
+
+
+def simulate(
+    design: DesignLike = "paper",
+    *,
+    replicates: int | None = None,
+    out: str | Path = "simulation",
+    to: str | Collection[str] = ("html", "pdf"),
+    seed: int | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    cache: bool = True,
+    progress: Progress | None = None,
+) -> Build:
+    """Runs a simulation study, and writes its tables and reports into `out`.
+
+    `design` is a bundled design's name, a design file's path, or a mapping shaped like the file.
+    """
+    plan, formats = load_design(design, replicates=replicates, seed=seed), formats_of(to)
+    atlas, progress = atlas_of(plan.geography) if plan.geography else None, progress or Progress()
+    with drafted(Path(out), "simulate", progress) as draft, Workers(jobs, scheduler) as workers:
+        if formats:
+            quarto.find()
+        populations = populations_of(plan, atlas)
+        models = {each.name: {model.name: model for model in plan.model or [own_model(each)]} for each in plan.scenario}
+        work: dict[Hashable, partial[Any]] = {}
+        for name, population in populations.items():
+            work[name] = partial(observe, population)
+            for model in models[name].values():
+                priors = model.priors or plan.priors
+                work[name, model.name] = partial(fit_replicate, population, model, priors, plan.sampler)
+        results = replicated(work, plan.replicates, workers, Cache(reuse=cache), progress)
+        every = [
+            Series(population, model, results[name, model.name])
+            for name, population in populations.items()
+            for model in models[name].values()
+        ]
+        tables = tables_of(every, [scenario_row(population, results[name]) for name, population in populations.items()])
+        (draft.folder / "tables").mkdir()
+        for name, table in tables.items():
+            write_csv(table, draft.folder / "tables" / f"{name}.csv")
+        if formats:
+            from cureport.simulation.contents import render
+
+            progress.say(f"Rendering {' and '.join(formats)}.")
+            render(plan, atlas, every, tables, draft.folder, formats, workers.map)
+        draft.manifest = record_of(plan) | {"formats": formats}
+    return Build(Path(out), tables, tuple(problems_of(every, {name: results[name] for name in populations})))
+
+
+def populations_of(design: Design, atlas: Atlas | None) -> dict[str, Population]:
+    field = field_over(atlas, design.geography.range, design.seed) if atlas and design.geography else np.zeros(1)
+    bare = atlas and replace(atlas, shapes=None, aliases={})  # it travels with every task
+    return {
+        scenario.name: Population(
+            scenario,
+            scenario.patients or design.patients,
+            design.covariate,
+            design.time_unit,
+            design.time_is,
+            bare,
+            field,
+            design.seed,
+        )
+        for scenario in design.scenario
+    }
+
+
+def replicated(
+    work: dict[Hashable, partial[Any]], count: int, workers: Workers, cache: Cache, progress: Progress
+) -> dict[Hashable, list[Any]]:
+    """Each function's result or Failure for every replicate. A result is kept as soon as it arrives."""
+    keys, tasks = dict[Hashable, list[str]](), dict[str, Callable[[], Any]]()
+    for name, function in work.items():
+        digest = key_of(function.func.__name__, function.args)
+        keys[name] = [key_of(digest, replicate) for replicate in range(count)]
+    results = {key: cache.get(key) for each in keys.values() for key in each}
+    # Replicate by replicate, so that an interrupted study holds a whole smaller one.
+    for replicate in range(count):
+        for name, function in work.items():
+            if results[key := keys[name][replicate]] is None:
+                tasks[key] = partial(function, replicate)
+    if kept := len(results) - len(tasks):
+        progress.say(f"{kept:,} of {len(results):,} tasks were done in an earlier run.")
+    for key, result in progress.track(workers.run(tasks), len(tasks), "Fitting synthetic cohorts") if tasks else ():
+        results[key] = result
+        if not isinstance(result, Failure):
+            cache.put(key, result)
+    return {name: [results[key] for key in each] for name, each in keys.items()}
+
+
+def record_of(design: Design) -> dict[str, Any]:
+    """What the manifest says of a run. It names no folder."""
+    paths = list(paths_in(design.model_dump()))
+    resolved = design.model_dump(mode="json", exclude_none=True)
+    if paths:
+        resolved["geography"] |= {key: path.name for key, path in design.geography or () if isinstance(path, Path)}
+    return {
+        "synthetic": True,
+        "seed": design.seed,
+        "inputs": [{"name": path.name, "sha256": checksum(path)} for path in paths if path.is_file()],
+        "design": resolved,
+        "software": software(),
+    }
+
+
+def problems_of(every: list[Series], observed: dict[str, list[Any]]) -> Iterator[str]:
+    def failures(where: str, what: str, results: Collection[Any]) -> Iterator[str]:
+        if failed := [result for result in results if isinstance(result, Failure)]:
+            yield f"{where}: {len(failed)} of {len(results)} {what} failed. The first: {failed[0]}"
+
+    for name, results in observed.items():
+        yield from failures(f"Scenario {name}", "checks of follow-up", results)
+    for series in every:
+        where = "Scenario {scenario}, {model}".format(**series.names)
+        yield from failures(where, "fits", series.results)
+        if unconverged := series.counts["unconverged"]:
+            yield f"{where}: {unconverged} of {len(series.results)} fits did not converge."
