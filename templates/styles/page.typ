@@ -37,6 +37,7 @@ $endif$
 )
 
 #set table(stroke: (_, y) => if y > 1 { (top: 0.25pt + luma(215)) }, inset: (x: 4pt, y: 3.1pt))
+#set table.cell(breakable: false)
 #set table.hline(stroke: 0.5pt)
 #show table: set text(9pt, hyphenate: false, number-width: "tabular")
 #show table: set par(justify: false, leading: 0.45em)
