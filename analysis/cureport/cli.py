@@ -171,6 +171,44 @@ def simulate(file: Path | None, design: str | None, **options: Any) -> None:
 
 
 @main.command()
+@click.argument("folder", type=PATH, metavar="DIR")
+@click.option("--output", type=PATH, metavar="FILE", help="The ZIP to write. [default: DIR.zip]")
+@click.option("--include-data", is_flag=True, help="Put the patients' data in too. Only if you may share them.")
+@click.option(
+    "--data", multiple=True, type=PATH, metavar="FILE", help="An input that has moved, or its folder. May be repeated."
+)
+def package(folder: Path, **options: Any) -> None:
+    """Make a build into one ZIP, from which a reviewer can rerun it.
+
+    \b
+    cureport package output
+    """
+    from cureport import archive
+
+    click.echo(f"Wrote {archive.package(folder, **options, progress=terminal())}.")
+
+
+@main.command()
+@click.argument("file", type=PATH)
+@data_option
+@seed_option
+@jobs_option
+def verify(file: Path, **options: Any) -> None:
+    """Check a package's checksums, refit it and compare the tables.
+
+    FILE is the ZIP, or the folder that it was unpacked into.
+
+    \b
+    cureport verify output.zip --data cases.csv --seed 2
+    """
+    from cureport import archive
+
+    verification = archive.verify(file, **options, progress=terminal())
+    click.echo(verification)
+    sys.exit(DIFFERENT if verification.differences else 0)
+
+
+@main.command()
 def doctor() -> None:
     """Say what is installed, fetch Quarto if need be, and render a line."""
     from cureport.output import software

@@ -12,13 +12,14 @@ from cureport.cohort import Selection, assemble
 from cureport.errors import InputError, suggestion
 from cureport.inference.cache import Cache
 from cureport.inference.workers import Workers
+from cureport.inputs import data_inputs, other_inputs, remember
 from cureport.models.halves import check_model, halves_of
 from cureport.output import FORMATS, checksum, drafted, software
 from cureport.progress import Progress
 from cureport.results import Published, describe, protect, write_draws, write_tables
 from cureport.results.findings import Findings
 from cureport.results.fitted import analyse
-from cureport.study import Study, files, load_study, portable, study_from
+from cureport.study import Study, load_study, portable, study_from
 
 type StudyLike = Study | Mapping[str, Any] | str | Path | None
 type Paths = str | Path | Sequence[str | Path]
@@ -39,8 +40,12 @@ class Check:
     selection: Selection
 
 
+def as_paths(data: Paths) -> list[Path]:
+    return [Path(path).absolute() for path in ([data] if isinstance(data, str | Path) else data)]
+
+
 def resolve(study: StudyLike, data: Paths, seed: int | None) -> Study:
-    paths = [Path(path).absolute() for path in ([data] if isinstance(data, str | Path) else data)]
+    paths = as_paths(data)
     if isinstance(study, Mapping):
         changes = {"data": {**study.get("data", {}), "path": paths}} if paths else {}
         study = study_from({**study, **changes, **({} if seed is None else {"seed": seed})}, Path.cwd())
@@ -156,13 +161,23 @@ def document_of(selection: Selection, published: Published) -> report.Document:
 def record_of(selection: Selection) -> dict[str, Any]:
     """What the manifest says of a run. A file's size would give away its number of records, so it is left out."""
     study = selection.study
-    others = {name: path for path, name in files(study).items() if path not in study.data.path and path.is_file()}
+    # An example has no path. Otherwise the sources were read in this order.
+    data = data_inputs(study)
+    names = list(data) or [source.name for source in selection.sources]
+    inputs = [{"name": name, "sha256": each.sha256} for name, each in zip(names, selection.sources, strict=True)]
+    others = other_inputs(study)
+    supporting = [{"name": name, "sha256": checksum(path)} for name, path in others.items()]
+    for entry in (*inputs, *supporting):
+        if path := (data | others).get(entry["name"]):
+            remember(path, entry["sha256"])
     return {
         "synthetic": selection.synthetic,
         "min_cell": selection.min_cell,
         "seed": study.seed,
-        "inputs": [{"name": source.name, "sha256": source.sha256} for source in selection.sources],
-        "other_inputs": [{"name": name, "sha256": checksum(path)} for name, path in others.items()],
+        "data_format": selection.format,
+        "strata": {cohort.stratum: cohort.keys for cohort in selection.cohorts},
+        "inputs": inputs,
+        "other_inputs": supporting,
         "study": portable(study),
         "software": software(),
     }

@@ -1,0 +1,174 @@
+"""A package's tables against those of a refit."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from cureport.archive.tables import KEYS, Tables, rows_of
+from cureport.archive.tolerances import Errors, combined, fit_errors, sample_sizes, summary_errors
+from cureport.results.probability_plot import probability_plot
+
+ERRORS = 5
+ROUNDING = 1e-9  # relative
+# Maximum-likelihood fits draw nothing, but their optimiser can stop elsewhere on another processor.
+OPTIMISED = {"aic": 0.05, "cure_fraction": 0.005, "receus_ratio": 0.005}
+SAMPLED = ("fit", "estimates", "sensitivity", "cure", "areas", "quantities", "changes", "curves")
+FEATURED = ("sensitivity", "quantities", "changes", "curves")  # have rows for the featured model alone
+RATIOS = {"ratio": "mean", "ratio_lower": "lower", "ratio_upper": "upper"}
+DIAGNOSTICS = ["ess_bulk", "ess_tail", "r_hat"]
+# These describe one run of the sampler, or turn on a threshold that chance can cross.
+OF_THE_RUN = {
+    "fit": (
+        *("max_r_hat", "min_ess_bulk", "min_ess_tail", "divergences", "draws", "attempts", "pareto_k_high"),
+        *("converged", "chosen", "remark", "hidden"),
+    ),
+    "sensitivity": ("converged",),
+    "quantities": ("extrapolated", "remark"),
+}
+
+
+@dataclass
+class Comparison:
+    differences: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    largest: float = 0.0  # difference, in standard errors
+
+
+def compare(theirs: Tables, ours: Tables, named: Mapping[str, str | None], same_software: bool = False) -> Comparison:
+    """`named` is the model that the study features in each stratum, if it names one."""
+    if misshapen := list(misshapen_tables(theirs, ours)):
+        return Comparison(misshapen)
+    # The very same draws leave no room for Monte Carlo error.
+    repeated = same_software and all(has_same_diagnostics(theirs, ours, name) for name in ("estimates", "sensitivity"))
+    found = Comparison(list(wrong_choices(theirs, named)), [] if repeated else list(chance_changes(theirs, ours)))
+    unsettled = set() if repeated else {stratum for stratum, _ in chosen(theirs) ^ chosen(ours)}
+    if "curves" in theirs and "kaplan_meier" in theirs:  # its points follow exactly from the package's other tables
+        ours = ours | {"probability_plot": probability_plot(theirs["kaplan_meier"], theirs["curves"])}
+    for name in sorted(theirs.keys() | ours.keys()):
+        shape = (theirs.get(name) if name in theirs else ours[name]).iloc[:0]  # type: ignore[union-attr]
+        left, right = (keyed(tables.get(name, shape)) for tables in (theirs, ours))
+        for side, other, where in ((left, right, "the package"), (right, left, "the refit")):
+            alone = side[~side.index.isin(other.index) & ~(side.stratum.isin(unsettled) & (name in FEATURED))]
+            found.differences += [f"{name}.csv, {label(row)}: only {where} has this row." for row in records(alone)]
+        shared = left.index.intersection(right.index)
+        left, right = (side.loc[shared].reset_index(drop=True) for side in (left, right))
+        errors = sampling_errors(name, left, right, theirs, ours) if name in SAMPLED and not repeated else None
+        compare_cells(name, left, right, errors, found)
+    if "estimates" in ours and not found.differences:
+        largest = f"The largest difference was {found.largest:.1f} Monte Carlo standard errors."
+        found.notes.append(
+            "The refit repeated the very same draws, so nothing was allowed to differ." if repeated else largest
+        )
+    return found
+
+
+def misshapen_tables(theirs: Tables, ours: Tables) -> Iterator[str]:
+    for name in sorted(theirs.keys() | ours.keys()):
+        if name in theirs and name in ours:
+            kinds = theirs[name].dtypes.to_dict(), ours[name].dtypes.to_dict()
+            if changed := [c for c in kinds[0] | kinds[1] if str(kinds[0].get(c)) != str(kinds[1].get(c))]:
+                yield f'{name}.csv: the column "{changed[0]}" is missing, added, or holds other kinds of value.'
+        elif name != "sensitivity" or "stratum" not in (theirs | ours)[name]:  # which needs a converged model
+            yield f"{name}.csv: only {'the package' if name in theirs else 'the refit'} has this table."
+
+
+def has_same_diagnostics(theirs: Tables, ours: Tables, name: str) -> bool:
+    left, right = (rows_of(each, name).reindex(columns=DIAGNOSTICS).to_numpy(float) for each in (theirs, ours))
+    return left.shape == right.shape and np.allclose(left, right, rtol=ROUNDING, atol=0, equal_nan=True)
+
+
+def chosen(tables: Tables) -> set[tuple[str, str]]:
+    rows = rows_of(tables, "fit", chosen=True)
+    return set(zip(rows.stratum, rows.model, strict=True))
+
+
+def wrong_choices(theirs: Tables, named: Mapping[str, str | None]) -> Iterator[str]:
+    """The refit features the package's model, so the choice is held against the package's own Table 2."""
+    for stratum, fits in rows_of(theirs, "fit").groupby("stratum", sort=False):
+        converged = fits[fits.converged]
+        allowed = converged[converged.model == named.get(str(stratum))]
+        if allowed.empty:
+            allowed = converged[converged.elpd_difference + converged.elpd_difference_se >= 0]
+        picked = fits.model[fits.chosen]
+        if len(picked) != min(len(converged), 1) or not picked.isin(allowed.model).all():
+            yield f"fit.csv, {label({'stratum': stratum})}: the chosen model is not one that the study's rule allows."
+
+
+def chance_changes(theirs: Tables, ours: Tables) -> Iterator[str]:
+    for name, column, keys in (("fit", "converged", ["stratum", "model"]), ("cure", "verdict", ["stratum"])):
+        if name in ours:
+            left, right = (tables[name][[*keys, column]].drop_duplicates() for tables in (theirs, ours))
+            for row in records(left.merge(right, on=keys).query(f"{column}_x != {column}_y")):
+                then, now = row[f"{column}_x"], row[f"{column}_y"]
+                yield f"{name}.csv, {label(row)}: {column} is {then} in the package, and {now} in the refit."
+
+
+def keyed(table: pd.DataFrame) -> pd.DataFrame:
+    """Indexed by what each row is about. The points of a curve are told apart by their order."""
+    keys = [column for column in KEYS if column in table]
+    return table.set_axis(pd.MultiIndex.from_frame(table[keys].assign(place=table.groupby(keys).cumcount())))
+
+
+def records(table: pd.DataFrame) -> list[dict]:
+    return table.to_dict("records")
+
+
+def label(row: Mapping) -> str:
+    keys = (key for key in KEYS if not ("term" in row and key in ("variable", "level")))
+    words = [str(row[key]) for key in keys if row.get(key) not in (None, "", "all")]
+    return ", ".join(words + ([f"time {row['time']:g}"] if pd.notna(row.get("time")) else [])) or "all patients"
+
+
+def sampling_errors(name: str, left: pd.DataFrame, right: pd.DataFrame, theirs: Tables, ours: Tables) -> Errors:
+    if left.empty:
+        return {}
+    settled = rows_of(theirs, "fit", converged=True)[["stratum", "model"]]
+    converged = pd.MultiIndex.from_frame(left[["stratum", "model"]]).isin(pd.MultiIndex.from_frame(settled))
+    claims = left.get("converged", pd.Series(converged))
+    error = combined(sample_sizes(left, theirs["fit"]), sample_sizes(right, ours["fit"]), claims)
+    errors = fit_errors(right, error) if name == "fit" else summary_errors(left, right, error)
+    if name == "fit":  # they are measured from the best converged model, which may now be another
+        moved = (left.converged != right.converged) | (
+            (left.elpd_difference_se == 0) != (right.elpd_difference_se == 0)
+        )
+        moved = moved.groupby(left.stratum).transform("any")
+        errors["elpd_difference_se"] = errors["elpd_difference_se"].mask(moved, np.inf)
+        unsettled = (left.converged != right.converged).groupby(left.stratum).transform("any")
+        errors["elpd_difference"] = errors["elpd_difference"].mask(unsettled, np.inf)
+    errors |= dict.fromkeys([*DIAGNOSTICS, *OF_THE_RUN.get(name, ())], pd.Series(np.inf, left.index))
+    if name == "cure":  # the draws bear only on whether a cure fraction is supported or depends on the model
+        open_to_chance = left.verdict.isin(["supported", "model-dependent"]) & (right.verdict != "not supported")
+        errors["verdict"] = pd.Series(np.where(open_to_chance, np.inf, 0))
+    return errors
+
+
+def compare_cells(name: str, left: pd.DataFrame, right: pd.DataFrame, errors: Errors | None, found: Comparison) -> None:
+    """A difference in a row is reported once, with each cell that differs."""
+    cells: dict[int, list[str]] = {}
+    for column in (column for column in left if column not in KEYS):
+        then, now = left[column].to_numpy(), right[column].to_numpy()
+        error = np.nan_to_num((errors or {}).get(RATIOS.get(column, column), np.zeros(len(left))), posinf=np.inf)
+        distance = np.full(len(left), np.nan)
+        if then.dtype.kind == "f":
+            slack = OPTIMISED.get(column.removeprefix("adjusted_"), 0) if name == "follow_up" else 1e-12
+            with np.errstate(all="ignore"):
+                same = np.isclose(then, now, rtol=ROUNDING, atol=slack, equal_nan=True)
+                distance = np.abs(np.log(then / now) if column in RATIOS else then - now) / error
+        else:
+            same = then == now
+        agrees = same | np.isinf(error) | (distance <= ERRORS)
+        found.largest = max(found.largest, np.nan_to_num(distance[agrees & ~same]).max(initial=0))
+        for row in np.flatnonzero(~agrees):
+            apart = f" ({distance[row]:,.1f} standard errors)" if np.isfinite(distance[row]) else ""
+            text = f"{column} is {shown(then[row])} in the package, and {shown(now[row])} in the refit{apart}"
+            cells.setdefault(int(row), []).append(text)
+    rows = sorted(cells)
+    for row, record in zip(rows, records(left.iloc[rows]), strict=True):
+        more = f"; {len(cells[row]) - 2} more of its cells differ" * (len(cells[row]) > 2)
+        found.differences.append(f"{name}.csv, {label(record)}: {'; '.join(cells[row][:2])}{more}.")
+
+
+def shown(value: object) -> str:
+    return "empty" if value != value else f"{value:.10g}" if isinstance(value, float) else f'"{value}"'
