@@ -11,6 +11,8 @@ import numba
 import numpy as np
 from filelock import FileLock
 from numba import float64, int64, uint64
+from numba.core.compiler import Compiler
+from numba.core.environment import Environment
 from numba.extending import overload
 
 from cureport.compiled.inputs import Coordinates, Inputs, leaves, map_leaves
@@ -67,9 +69,22 @@ def c_functions(inputs: Inputs, coordinates: Coordinates) -> list[Any]:
     return FUNCTIONS
 
 
+class WithoutPyMC(Compiler):
+    """Numba stores the module of every function that the graph calls, and imports them all to load it. The machine
+    code needs none of them, and PyMC and PyTensor take a second to import.
+    """
+
+    def compile_extra(self, function: Any) -> Any:
+        result = super().compile_extra(function)
+        for name, environment in list(Environment._memo.items()):
+            if environment.globals.get("__name__", "").startswith(("pytensor", "cureport.compiled.operations")):
+                del Environment._memo[name]
+        return result
+
+
 def load(function: Any, signature: Any) -> Any:
     with FileLock(code_folder() / f"{function.__name__}.lock"), stored():
-        return numba.cfunc(signature, cache=True, error_model="numpy")(function)
+        return numba.cfunc(signature, cache=True, error_model="numpy", pipeline_class=WithoutPyMC)(function)
 
 
 class Density:

@@ -8,7 +8,8 @@ import pytensor.tensor as pt
 from pytensor.graph import graph_replace
 
 from cureport.compiled.inputs import Coordinates, Inputs, hinge, leaves, map_leaves
-from cureport.compiled.pymc_model import build_model, effect_variances, log_likelihood
+from cureport.compiled.operations import dot, log_likelihood
+from cureport.compiled.pymc_model import build_model, effect_variances
 from cureport.compiled.store import intrinsic
 from cureport.models.latencies import Values
 
@@ -17,17 +18,17 @@ def change_variables(position: Values, inputs: Inputs, at: Coordinates) -> tuple
     """The model's parameters and effects at this position, and the log Jacobian up to a constant."""
     count = at.centre.shape[0]
     bent, stretch = at.skew.bend(position[:count], pt)
-    step = at.factor @ bent + at.bow @ hinge(bent)
+    step = dot(at.factor, bent) + dot(at.bow, hinge(bent))
     # A shear, so volume is kept: the level moves to hold the cumulative hazard still as the other parameters move.
     hazard = -log_likelihood(at.centre + step * (1 - at.level), pt.zeros((0, 0)), at.anchor)
     parameters = at.centre + step - at.tie * pt.log(hazard)
 
     # Each effect is measured from its approximate posterior mean given the parameters, in approximate posterior SDs.
-    noise = position[count:] + (at.squeeze * (at.directions @ position[count:])) @ at.directions
+    noise = position[count:] + dot(at.squeeze * dot(at.directions, position[count:]), at.directions)
     prior_variance = effect_variances(parameters, inputs.areas)
     variance = 1 / (1 / prior_variance.ravel() + at.information)
-    effects = variance * (at.pull - at.coupling @ step) + pt.sqrt(variance) * noise
-    return parameters, effects.reshape(prior_variance.shape), pt.log(stretch).sum() + 0.5 * pt.log(variance).sum()
+    effects = variance * (at.pull - dot(at.coupling, step)) + pt.sqrt(variance) * noise
+    return (parameters, effects.reshape(prior_variance.shape), pt.log(stretch).sum() + 0.5 * pt.log(variance).sum())
 
 
 def numba_function(example_inputs: Inputs, example_coordinates: Coordinates, gradient: bool) -> Any:

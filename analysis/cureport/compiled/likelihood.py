@@ -13,7 +13,7 @@ from cureport.compiled.kernels import SLOPES, SURVIVING, VALUE, WORK_ROWS, WORK_
 from cureport.compiled.store import compiled, intrinsic
 from cureport.models.rows import COVARIATES, WEIGHT, Floats, Integers, Layout
 
-FIRST_COLUMNS, CURE_AT, CURE_COLUMNS, SHAPE_AT, EXTRA_AT, FIRST_EFFECTS, CURE_EFFECTS = range(len(Layout._fields))
+(FIRST_COLUMNS, CURE_AT, CURE_COLUMNS, SHAPE_AT, EXTRA_AT, FIRST_EFFECTS, CURE_EFFECTS) = range(len(Layout._fields))
 
 
 @intrinsic
@@ -55,7 +55,7 @@ def part_of(layout: Integers, part: int) -> tuple[int, int, int, int]:
     """A part's intercept, its first row in the table, its number of columns, and its row of area effects."""
     if part == 0:
         return 0, COVARIATES, layout[FIRST_COLUMNS], layout[FIRST_EFFECTS]
-    return layout[CURE_AT], COVARIATES + layout[FIRST_COLUMNS], layout[CURE_COLUMNS], layout[CURE_EFFECTS]
+    return (layout[CURE_AT], COVARIATES + layout[FIRST_COLUMNS], layout[CURE_COLUMNS], layout[CURE_EFFECTS])
 
 
 @compiled
@@ -98,7 +98,7 @@ def log_likelihood(
     log_entry: float,
 ) -> tuple[float, Floats, Floats]:
     """The value, and its gradients in the parameters and the effects."""
-    value, gradient, effects_gradient = 0.0, np.zeros(len(parameters)), np.zeros(effects.shape)
+    value, gradient, effects_gradient = (0.0, np.zeros(len(parameters)), np.zeros(effects.shape))
     work = np.empty((WORK_ROWS, WORK_WIDTH))
     for index in range(len(blocks)):
         block = blocks[index]
@@ -125,17 +125,22 @@ def log_likelihood(
 
 
 @compiled
+def product(vector: Floats, matrix: Floats, vector_first: bool) -> Floats:
+    result = np.zeros(matrix.shape[1] if vector_first else matrix.shape[0])
+    for k in range(len(matrix)):
+        if vector_first:
+            add_multiple(result, vector[k], matrix[k])
+        else:
+            result[k] = inner(vector, matrix[k])
+    return result
+
+
+@compiled
 def rotate(values: Floats, basis: Floats, spatial: Floats, to_areas: bool) -> Floats:
     """Takes the rows that are `spatial` from the basis (one vector a row) to areas, or back."""
-    result = values.copy()
+    result = np.zeros(values.shape)
     for row in range(len(values)):
-        if spatial[row]:
-            result[row] = 0.0
-            for k in range(len(basis)):
-                if to_areas:
-                    add_multiple(result[row], values[row, k], basis[k])
-                else:
-                    result[row, k] = inner(values[row], basis[k])
+        add_multiple(result[row], 1.0, product(values[row], basis, to_areas) if spatial[row] else values[row])
     return result
 
 
@@ -171,7 +176,7 @@ def pointwise(
 ) -> Floats:
     """One patient's log-likelihood, (rows, draws), for one block. Parameters and effects have an axis of draws."""
     rows = table[WEIGHT, block[0] : block[1]]
-    result, work = np.empty((len(rows), len(parameters))), np.empty((WORK_ROWS, WORK_WIDTH))
+    result, work = (np.empty((len(rows), len(parameters))), np.empty((WORK_ROWS, WORK_WIDTH)))
     for draw in range(len(parameters)):
         predict(layout, parameters[draw], effects[draw], table, block, runs, work)
         run_kernel(kernel, block[2], layout, parameters[draw], rows, table.shape[1], work, log_entry)
@@ -193,7 +198,7 @@ def weighted_survival(
     weights: Floats,
 ) -> Floats:
     """Sums of survival, (draws, times, populations), given weights that are (populations, rows)."""
-    result, work = np.zeros((len(parameters), len(log_times), len(weights))), np.empty((WORK_ROWS, WORK_WIDTH))
+    result, work = (np.zeros((len(parameters), len(log_times), len(weights))), np.empty((WORK_ROWS, WORK_WIDTH)))
     for index in range(len(blocks)):
         start, stop = blocks[index, 0], blocks[index, 1]
         rows = table[0, start:stop]

@@ -19,7 +19,7 @@ from cureport.models.scales import has_constant_fraction
 class Criteria:
     mean_deviance: float
     pd: float
-    elpd: Floats  # for each patient: compared between models, and never stored. Empty for a censoring half
+    elpd: Floats  # for each patient: compared between models, and never stored. Empty without LOO
     p_loo: float
     pareto_k_high: int
 
@@ -38,12 +38,12 @@ def posterior_means(half: Half, parameters: Floats) -> Floats:
     return means
 
 
-def criteria_of(half: Half, posterior: Posterior) -> Criteria:
+def criteria_of(half: Half, posterior: Posterior, loo: bool = True) -> Criteria:
     table, blocks, runs = half.data.rows()
     address, layout = kernel(half.likelihood).address, np.array(half.layout, np.int64)
     parameters, effects = posterior.flat()
     centre = posterior_means(half, parameters)[None], effects.mean(axis=0, keepdims=True)
-    survival = isinstance(half.likelihood, Survival)
+    loo = loo and isinstance(half.likelihood, Survival)
 
     mean, at_centre, elpd, in_sample, pareto_k = np.zeros((5, table.shape[1]))
     for block in blocks:
@@ -51,14 +51,14 @@ def criteria_of(half: Half, posterior: Posterior) -> Criteria:
         at_centre[rows] = pointwise(address, layout, *centre, table, block, runs, half.log_entry)[:, 0]
         values = pointwise(address, layout, parameters, effects, table, block, runs, half.log_entry)
         mean[rows] = values.mean(axis=1)
-        if survival:
+        if loo:
             elpd[rows], in_sample[rows], pareto_k[rows] = leave_one_out(values)
 
     weight, in_own_unit = table[WEIGHT], half.to_own_time_unit()
     return Criteria(
         mean_deviance=-2 * float(weight @ (mean + in_own_unit)),
         pd=2 * float(weight @ (at_centre - mean)),
-        elpd=(elpd + in_own_unit)[half.data.row_of_patient] if survival else np.empty(0),
+        elpd=(elpd + in_own_unit)[half.data.row_of_patient] if loo else np.empty(0),
         p_loo=float(weight @ (in_sample - elpd)),
         pareto_k_high=int(weight @ (pareto_k > min(1 - 1 / np.log10(len(parameters)), 0.7))),
     )

@@ -21,7 +21,8 @@ class Units(NamedTuple):
     per_shape: Floats
 
     def undo(self, parameters: Values, xp: Any = np) -> Values:
-        return parameters @ self.matrix + self.offset + self.per_shape * xp.exp(parameters @ self.shape_picker)
+        shape = xp.exp(xp.dot(parameters, self.shape_picker))
+        return xp.dot(parameters, self.matrix) + self.offset + self.per_shape * shape
 
 
 def units_of(half: Half) -> Units:

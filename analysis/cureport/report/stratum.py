@@ -181,7 +181,7 @@ class Stratum:
         return labels.get(variable) or " × ".join(labels.get(name, name) for name in variable.split(":"))
 
     def ratio_name(self, part: str) -> str:
-        return capital(self.methods.meanings[part].partition("Its exponential is the ")[2].rstrip("."))
+        return capital(self.methods.ratios[part])
 
     def higher_is_worse(self, part: str) -> bool:
         model = self.methods.model

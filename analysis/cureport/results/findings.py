@@ -47,6 +47,7 @@ class Methods:
     sentences: tuple[str, ...]  # family, latency, likelihood, area effects
     priors: tuple[tuple[str, str], ...]  # parameter, prior
     meanings: dict[str, str]  # for each part, which way its coefficients point
+    ratios: dict[str, str]  # for each part, what its exponentiated coefficients are
     references: dict[str, str]  # for each category, its reference level
     citations: tuple[str, ...]
 

@@ -53,11 +53,12 @@ def observe(population: Population, replicate: int) -> Observed:
 def fit_replicate(population: Population, model: Model, priors: Priors, sampler: Sampler, replicate: int) -> Outcome:
     scenario, (patients, cured) = population.scenario, population.cohort(replicate)
     seed = int(population.seeds(replicate)[1].generate_state(1)[0])
-    truths, found, areas, criteria, converged = true_values(scenario, model), {}, {}, [], True
+    found: dict[tuple[str, str], list[float]] = {}
+    truths, areas, criteria, converged = true_values(scenario, model), {}, [], True
     for name, half in halves_of(model, priors, patients, population.atlas).items():
         posterior = fit_half(half, sampler, seed)
         converged &= posterior.convergence.converged
-        criteria.append(criteria_of(half, posterior))
+        criteria.append(criteria_of(half, posterior, loo=False))
         summary = posterior.summary.set_index(["part", "term"])[list(ESTIMATE[1:])]
         found |= dict(zip(summary.index, summary.to_numpy().tolist(), strict=True))
         if name == "survival" and FRACTION in truths:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from cureport.cohort.patients import Patients
 from cureport.inference.criteria import Criteria, criteria_of
 from cureport.inference.fitting import Posterior, fit_half
 from cureport.inference.summaries import intervals, summarise
@@ -36,11 +37,12 @@ def assess(half: Half, brief: Brief, posterior: Posterior | None, cores: int, in
     return Assessment(posterior, criteria_of(half, posterior) if in_full else None, tables)
 
 
-def ratio_names(half: Half, relative: bool) -> dict[str, str]:
+def ratio_names(half: Half, patients: Patients) -> dict[str, str]:
     """What each part's exponentiated coefficients are."""
     if not isinstance(half.likelihood, Survival):
         return {"censoring": "odds ratio of an observed event"}
-    ratio = f"{'excess ' * relative}hazard ratio" if half.latency.proportional_hazards else "time ratio"
+    hazard = "excess hazard" if patients.endpoint == "relative" else "hazard"
+    ratio = f"{hazard} ratio" if half.latency.proportional_hazards else "time ratio"
     whose = " per latent cause" if not half.family.single_cause else " among the uncured" * half.family.predicts_cure
     return {"survival": ratio + whose, "cure": half.family.cure_ratio}
 
@@ -50,7 +52,7 @@ def estimates_of(half: Half, posterior: Posterior, brief: Brief) -> pd.DataFrame
     coefficient = table["variable"] != ""
     with np.errstate(over="ignore"):
         table[["ratio", "ratio_lower", "ratio_upper"]] = np.exp(table[["mean", "lower", "upper"]].where(coefficient))
-    names = ratio_names(half, brief.patients.endpoint == "relative")
+    names = ratio_names(half, brief.patients)
     table["meaning"] = table["part"].map(names).where(coefficient, "")
     table["remark"] = [remark_on(*term, brief) for term in zip(table["variable"], table["level"], strict=True)]
     return table

@@ -55,6 +55,7 @@ def methods_of(fit: Fitted, patients: Patients) -> Methods:
         sentences=tuple(sentences(fit, patients)),
         priors=tuple(dict.fromkeys(row for half in halves for row in priors_of(half))),
         meanings={part: meaning(part, half, patients) for half in halves for part in half.designs},
+        ratios={part: name for half in halves for part, name in ratio_names(half, patients).items()},
         references={coding.variable: coding.levels[0] for coding in codings if coding.levels},
         citations=tuple(citation for citation, used in citations.items() if used),
     )
@@ -109,7 +110,7 @@ def meaning(part: str, half: Half, patients: Patients) -> str:
         direction = "more are cured" if half.family.predicts_cure else "fewer are cured"
     else:
         direction = "events come sooner" if half.latency.proportional_hazards else "events come later"
-    ratio = ratio_names(half, patients.endpoint == "relative")[part]
+    ratio = ratio_names(half, patients)[part]
     return f"A positive coefficient means that {direction}. Its exponential is the {ratio}."
 
 
