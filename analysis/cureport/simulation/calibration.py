@@ -22,12 +22,13 @@ from cureport.inference.workers import Failure, Workers
 from cureport.models.curve import time_when
 from cureport.models.halves import Half, columns_of, halves_of
 from cureport.models.prior_draws import prior_draws
+from cureport.models.priors import AreaPrior
 from cureport.models.rows import BACKGROUND, LOG_END, LOG_TIME, WEIGHT, Floats
 from cureport.models.scales import reported
 from cureport.progress import Progress
 from cureport.study.schema import Model, Part, Sampler, TimeIs
 
-PATIENTS, LEAST_EVENTS = 80, 5
+PATIENTS, FEWEST = 80, 10  # in a cohort; and with an event, or without one
 TIME_SCALE, LONGEST = 12.0, 48  # in months: the unit that the priors are stated in, and the longest follow-up
 SHORTEST = 1e-25  # the search for an event time stops near here
 RANKED = 99  # draws that the truth is ranked among
@@ -36,6 +37,8 @@ LEVEL = 0.01  # the chance that a whole run fails although all is right
 # Five areas that touch, a separate pair, and an island. The second area has no patients.
 MAP = Atlas(tuple("abcdefgh"), tuple("abcdefgh"), np.array([(0, 1), (1, 2), (1, 3), (2, 3), (3, 4), (5, 6)]))
 WATCHED = {"largest component": 0, "no patients": 1, "pair": 5, "island": 7}
+# The paper's limit of 10 gives areas where all die or none do, which take 20 times as long to fit.
+UNIFORM_SD = AreaPrior(limit=1.5)
 BOTH, ONE = ("age", "late"), ("late",)
 
 
@@ -49,7 +52,10 @@ class Case:
 
     def half(self, patients: Patients) -> Half:
         halves = halves_of(self.model, self.model.priors or "default", patients, MAP)
-        return halves.get("censoring", halves["survival"])
+        half = halves.get("censoring", halves["survival"])
+        if self.model.priors != "paper":
+            return half
+        return replace(half, effects=tuple(replace(each, prior=UNIFORM_SD) for each in half.effects))
 
 
 CASES = (
@@ -115,7 +121,7 @@ def at_fixed_scale(half: Half, case: Case) -> Half:
 
 
 def recruited(case: Case, rng: np.random.Generator) -> Patients:
-    """Patients whose outcomes are still to be drawn. Their covariates, and so the priors' centring, stay as they are."""
+    """Patients whose outcomes are yet to be drawn. Their covariates, and so the priors' centring, stay fixed."""
     covariates = pd.DataFrame({"age": rng.normal(0.5, 1.5, PATIENTS), "late": 1.0 * (np.arange(PATIENTS) % 3 == 0)})
     area = rng.choice(np.delete(np.arange(len(MAP.areas)), WATCHED["no patients"]), PATIENTS)
     return Patients(
@@ -156,7 +162,8 @@ def drawn(case: Case, rng: np.random.Generator) -> tuple[Half, Floats, Floats]:
         parameters, effects = prior_draws(template, 1, rng)
         patients = with_outcomes(case, blank, template, parameters[0], effects[0], rng)
         # A rule on the data alone leaves every posterior as it is, so long as the truth is drawn afresh with them.
-        if patients.event.sum() >= LEAST_EVENTS and (case.time_is == "completed" or patients.time.min() > SHORTEST):
+        informative = FEWEST <= patients.event.sum() <= PATIENTS - FEWEST
+        if informative and (case.time_is == "completed" or patients.time.min() > SHORTEST):
             return at_fixed_scale(case.half(patients), case), parameters, effects
 
 

@@ -27,7 +27,8 @@ MORRIS = (
     "Morris TP, White IR, Crowther MJ (2019). Using simulation studies to evaluate statistical methods. "
     "Statistics in Medicine 38:2074–2102."
 )
-CLOSE = 0.05  # a cure fraction is recovered if its root mean squared error is below this
+# A cure fraction is recovered within these. A prior can land near the truth by luck, so the interval counts too.
+LARGEST_ERROR, WIDEST_INTERVAL = 0.05, 0.2
 MOST_MAP_ROWS = 4
 
 type Tables = dict[str, pd.DataFrame]
@@ -46,10 +47,11 @@ def render(
     fractions = terms[(terms["part"] == FRACTION[0]) & (terms["term"] == FRACTION[1])]
     kinds = {part.area for series in every for part in series.model.parts.values()}
     values = {
-        "design": design.model_dump(include={"replicates", "seed", "time_unit", "time_is", "notes", "sampler"}),
+        "design": design.model_dump(exclude={"geography"}),
         "fits": {key: sum(series.counts[key] for series in every) for key in every[0].counts},
         "headlines": list(headlines(design, terms)),
         "cure_findings": list(cure_findings(design, fractions)),
+        "limits": {"error": fixed(100 * LARGEST_ERROR), "width": fixed(100 * WIDEST_INTERVAL)},
         "labelled": any(scenario.censoring for scenario in design.scenario),
         "followed": any(scenario.follow_up for scenario in design.scenario),
         "covariates": listed(map(distribution, design.covariate)),
@@ -99,7 +101,8 @@ def cure_findings(design: Design, fractions: pd.DataFrame) -> Iterator[dict[str,
         if row["scenario"] in followed and pd.notna(row["mean"]):
             shown = {key: percent(row[key]) for key in ("truth", "mean", "interval_width")}
             error = np.sqrt(row["mse"])
-            yield {**row, **shown, "error": percent(error), "recovered": error < CLOSE, "close": fixed(100 * CLOSE)}
+            close = error < LARGEST_ERROR and row["interval_width"] < WIDEST_INTERVAL
+            yield {**row, **shown, "error": percent(error), "recovered": close}
 
 
 def distribution(covariate: Covariate) -> str:
@@ -123,6 +126,7 @@ def scenario_table(design: Design, observed: pd.DataFrame) -> Table:
     rows = []
     for scenario, row in zip(design.scenario, rows_of(observed), strict=True):
         own = {"shape": scenario.shape, "dispersion": scenario.dispersion, "size": scenario.size}
+        own["cure fraction"] = scenario.cure.fraction if scenario.cure else None
         truth = ", ".join([distribution_of(scenario), *(f"{key} {each:g}" for key, each in own.items() if each)])
         ending = "Events labelled at random"
         if follow_up := scenario.follow_up:
@@ -132,7 +136,10 @@ def scenario_table(design: Design, observed: pd.DataFrame) -> Table:
         predictors = "\n".join(predictor(scenario, name) for name in scenario.parts)
         rows.append([scenario.name, truth, predictors, ending, value(row, "patients"), value(row, "events")])
     header = ["Scenario", "Family and latency", "Linear predictors", "Follow-up", "Patients", "Mean events"]
-    return Table("The truth in each scenario.", header, rows, text_columns=4)
+    notes = [
+        "A cure fraction here is that of a patient whose covariates are all 0." * any(s.cure for s in design.scenario)
+    ]
+    return Table("The truth in each scenario.", header, rows, notes, text_columns=4)
 
 
 def model_table(design: Design, every: Sequence[Series]) -> Table:
@@ -180,8 +187,8 @@ def performance_table(terms: pd.DataFrame) -> Table:
         rows,
         [
             "SD is that of the posterior means. MSE: mean squared error. MCSE: Monte Carlo standard error. Coverage is "
-            "of equal-tailed 95% credible intervals. DIC and pD are means, and add up a model’s halves, so compare them "
-            "only between models with the same halves. The cure fraction is the mean over a cohort’s patients.",
+            "of equal-tailed 95% credible intervals. DIC and pD are means, and add up a model’s halves, so compare "
+            "them only between models with the same halves. The cure fraction is the mean over a cohort.",
             f"{ABSENT} marks what cannot be estimated, such as coverage of a cure fraction of 0.",
         ],
     )
@@ -197,9 +204,9 @@ def verdict_table(scenarios: pd.DataFrame) -> Table | None:
 
 
 def recovery_table(field: pd.DataFrame) -> Table:
+    styles = {"correlation": precise, "rmse": precise, "coverage": percent}
     rows = [
-        [row["scenario"], row["model"], row["part"]]
-        + [value(row, "correlation", precise), value(row, "rmse", precise), value(row, "coverage", percent)]
+        [*(row[key] for key in ("scenario", "model", "part")), *(value(row, *each) for each in styles.items())]
         for row in rows_of(field)
     ]
     return Table(

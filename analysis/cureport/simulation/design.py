@@ -110,7 +110,7 @@ class Predictor(Keys):
     """The true values of one linear predictor."""
 
     intercept: Coefficient | None = None
-    coefficients: dict[Name, Coefficient] = {}
+    coefficients: dict[Name, Coefficient] = Field(default_factory=dict)
     field: Coefficient = 0.0  # the coefficient of the spatial covariate, whose SD is 1
 
 

@@ -10,7 +10,8 @@ from cureport.errors import InputError, suggestion
 from cureport.geography import Atlas, load_atlas
 from cureport.geography.counties import counties, padded
 from cureport.places import BUNDLED
-from cureport.simulation.design import MAX_FITS, Design, Geography
+from cureport.simulation.design import MAX_FITS, Design
+from cureport.simulation.truth import models_for
 from cureport.study.loading import read_toml
 from cureport.study.mistakes import explain, repeated
 from cureport.study.schema import Boundaries
@@ -25,7 +26,7 @@ def load_design(design: DesignLike, **changes: int | None) -> Design:
     if isinstance(design, Mapping):
         mapping, folder, name = dict(design), Path.cwd(), "The design"
     else:
-        path = BUNDLED / "reports" / f"simulation-{design}.toml" if design in BUNDLED_DESIGNS else Path(design)
+        path = BUNDLED / "reports" / f"simulation-{design}.toml" if str(design) in BUNDLED_DESIGNS else Path(design)
         if not path.is_file() or path.suffix.lower() != ".toml":
             nearby = [*BUNDLED_DESIGNS, *map(str, sorted(path.parent.glob("*.toml")))]
             raise InputError(f'"{path}" is not a .toml file or a bundled design. {suggestion(str(path), nearby)}')
@@ -74,12 +75,20 @@ def contradictions(design: Design) -> Iterator[str]:
         yield f"replicates: The design asks for {fits:,} fits, and the limit is {MAX_FITS:,}. Ask for fewer."
 
 
-def atlas_of(geography: Geography) -> Atlas:
+def atlas_of(design: Design) -> Atlas | None:
+    if (geography := design.geography) is None:
+        return None
     own = Boundaries(**geography.model_dump(include={"boundaries", "id", "name", "neighbours"}), counties=True)
     atlas = load_atlas(own.but(neighbours=None), [county_in(state) for state in geography.states])
     if len(atlas.areas) < 3:
         raise InputError("geography: The map has fewer than 3 areas, which is too few for a field. Use a larger one.")
-    return load_atlas(own, atlas.areas) if own.neighbours else atlas
+    atlas = load_atlas(own, atlas.areas) if own.neighbours else atlas
+    effects = {part.area for each in design.scenario for m in models_for(design, each) for part in m.parts.values()}
+    if effects - {"none", "iid"} and not len(atlas.pairs):
+        raise InputError(
+            'geography: No two areas are neighbours. Give neighbours, or a [[model]] whose area effects are "iid".'
+        )
+    return atlas
 
 
 def county_in(state: str) -> str:

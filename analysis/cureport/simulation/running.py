@@ -21,7 +21,7 @@ from cureport.simulation.design import Design
 from cureport.simulation.loading import DesignLike, atlas_of, load_design
 from cureport.simulation.performance import Series, scenario_row, tables_of
 from cureport.simulation.replicates import fit_replicate, observe
-from cureport.simulation.truth import own_model
+from cureport.simulation.truth import models_for
 from cureport.study.loading import paths_in
 
 
@@ -42,23 +42,23 @@ def simulate(
     `design` is a bundled design's name, a design file's path, or a mapping shaped like the file.
     """
     plan, formats = load_design(design, replicates=replicates, seed=seed), formats_of(to)
-    atlas, progress = atlas_of(plan.geography) if plan.geography else None, progress or Progress()
+    atlas, progress = atlas_of(plan), progress or Progress()
     with drafted(Path(out), "simulate", progress) as draft, Workers(jobs, scheduler) as workers:
         if formats:
             quarto.find()
         populations = populations_of(plan, atlas)
-        models = {each.name: {model.name: model for model in plan.model or [own_model(each)]} for each in plan.scenario}
+        models = {scenario.name: models_for(plan, scenario) for scenario in plan.scenario}
         work: dict[Hashable, partial[Any]] = {}
         for name, population in populations.items():
             work[name] = partial(observe, population)
-            for model in models[name].values():
+            for model in models[name]:
                 priors = model.priors or plan.priors
                 work[name, model.name] = partial(fit_replicate, population, model, priors, plan.sampler)
         results = replicated(work, plan.replicates, workers, Cache(reuse=cache), progress)
         every = [
             Series(population, model, results[name, model.name])
             for name, population in populations.items()
-            for model in models[name].values()
+            for model in models[name]
         ]
         tables = tables_of(every, [scenario_row(population, results[name]) for name, population in populations.items()])
         (draft.folder / "tables").mkdir()

@@ -5,7 +5,7 @@ from scipy.optimize import brentq
 
 from cureport.models.families import FAMILIES
 from cureport.models.latencies import LATENCIES
-from cureport.simulation.design import Candidate, Scenario
+from cureport.simulation.design import Design, Scenario
 from cureport.study.schema import Model, Part
 
 FRACTION = ("cure", "fraction")  # the mean over a cohort's patients, in every family
@@ -26,13 +26,13 @@ def intercept_of(scenario: Scenario, part: str) -> float:
     return float(brentq(above_half, -1e4, 1e4))
 
 
-def own_model(scenario: Scenario) -> Candidate:
-    """The model that the scenario's data come from, with `bym2` standing in for the field."""
+def models_for(design: Design, scenario: Scenario) -> tuple[Model, ...]:
+    """The design's; or else the one that the scenario's data come from, with `bym2` standing in for the field."""
     parts = {
         name: Part(covariates=tuple(truth.coefficients), area="bym2" if truth.field else "none")
         for name, truth in scenario.parts.items()
     }
-    return Candidate(name="True model", family=scenario.family, latency=scenario.latency).but(**parts)
+    return design.model or (Model(name="True model", family=scenario.family, latency=scenario.latency).but(**parts),)
 
 
 def comparable_parts(scenario: Scenario, model: Model) -> list[str]:
