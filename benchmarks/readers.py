@@ -1,10 +1,6 @@
-"""Large synthetic registry files, and how long they take to read.
-
-python benchmarks/readers.py FOLDER [RECORDS]
-"""
+"""Large synthetic registry files, and how long they take to read."""
 
 import random
-import sys
 import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -103,14 +99,9 @@ def read(path: Path) -> tuple[int, float, float]:
     return records, time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
-def main(folder: str, count: str = str(MILLION)) -> None:
-    Path(folder).mkdir(parents=True, exist_ok=True)
-    for write in (write_listing, write_naaccr):
-        path = write(Path(folder), int(count))
+def run(folder: Path) -> None:
+    for write, target in ((write_listing, "15 s"), (write_naaccr, "1,000 MB")):
+        path = write(folder)
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
             records, seconds, megabytes = fresh.submit(read, path).result()
-        print(f"{path.name}: {records:,} records in {seconds:.1f} s and {megabytes:,.0f} MB")
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+        print(f"{path.name}: {records:,} records in {seconds:.1f} s and {megabytes:,.0f} MB (target {target})")

@@ -91,7 +91,7 @@ def build(
         write_tables(published, draft.folder / "tables")
         write_draws(published, draft.folder / "posterior")
         if formats:
-            progress.say(f"Rendering {' and '.join(formats)}.")
+            progress.say(f"Rendering the report: {', '.join(formats)}.")
             report.render(document_of(selection, published), draft.folder, formats, workers.map)
         draft.manifest = record_of(selection) | {"formats": formats}
     return Build(Path(out), published.tables, tuple(problems_of(findings)))

@@ -3,7 +3,6 @@
 Any choice leaves the posterior exact: a poor one only costs time.
 """
 
-
 import numpy as np
 from scipy.optimize import minimize
 

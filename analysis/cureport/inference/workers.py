@@ -103,7 +103,7 @@ class Workers:
 
         client: Any = self.client
         futures = {client.submit(attempt, task, pure=False): key for key, task in tasks.items()}
-        for future in distributed.as_completed(futures):
+        for future in distributed.as_completed(futures, loop=client.loop):
             key = futures.pop(future)
             try:
                 result = future.result()

@@ -91,17 +91,18 @@ def curves_of(half: Half, posterior: Posterior, brief: Brief) -> dict[str, pd.Da
         tables.append(curve_table("survival_uncured", labels, times, among_uncured(survival, cure)))
         tables.append(curve_table("cure_given_survival", labels, times, cure / np.maximum(survival, 1e-300)))
 
-    entry, observable = brief.patients.entry, survival
-    if half.likelihood.relative or entry:  # type: ignore[union-attr]
+    entry = brief.patients.entry
+    if brief.patients.background_hazard is not None or entry:
         times = np.r_[entry, times[times > entry]]
         observable = with_background(groups, draws, times, brief)
-        observable /= observable[:, :1]
-        tables.append(curve_table("all_cause", labels, times, observable))
+        tables.append(curve_table("all_cause", labels, times, observable / observable[:, :1]))
 
     rng = np.random.default_rng(brief.seed)
-    followed = times <= brief.follow_up_end
-    replicates = replicated_curves(brief, times[followed], observable[0, followed], rng)
-    tables.append(curve_table("replicated", [OVERALL], times[followed], replicates[None]))
+    followed = times[times <= brief.follow_up_end]
+    if not (brief.patients.time % 1).any():  # between whole times the observed curve has not yet stepped
+        followed = np.unique(np.ceil(followed).clip(max=np.floor(brief.follow_up_end)))
+    replicates = replicated_curves(brief, followed, with_background(groups, draws, followed, brief)[0], rng)
+    tables.append(curve_table("replicated", [OVERALL], followed, replicates[None]))
     before_data = groups.survival(*prior_draws(half, 200, rng), times)
     tables.append(curve_table("prior", [OVERALL], times, before_data[:1]))
     return {"curves": pd.concat(tables, ignore_index=True)}

@@ -35,7 +35,7 @@ class Fitted:
     def shortfall(self, best: "Fitted") -> tuple[float, float]:
         """The difference in elpd from the best model, and its standard error."""
         difference = self.criteria().elpd - best.criteria().elpd
-        return float(difference.sum()), float(np.sqrt(len(difference) * difference.var()))
+        return float(difference.sum()), float(np.sqrt(len(difference) * difference.var(ddof=1)))
 
     def complexity(self) -> tuple[int, float, float]:
         """Of the survival half. Models that share one are ordered by the DIC of their censoring halves."""
@@ -81,7 +81,7 @@ def fit_row(fit: Fitted, best: Fitted, featured: Fitted) -> dict[str, Any]:
             for key in ("dic", "pd")
         },
         "elpd_loo": fit.elpd,
-        "elpd_loo_se": np.sqrt(len(survival.elpd) * survival.elpd.var()),
+        "elpd_loo_se": np.sqrt(len(survival.elpd) * survival.elpd.var(ddof=1)),
         "p_loo": survival.p_loo,
         "elpd_difference": difference,
         "elpd_difference_se": difference_se,

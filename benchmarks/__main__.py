@@ -1,0 +1,20 @@
+"""python3 run.py benchmark [SECTION...]. With no section it runs them all, which takes about an hour."""
+
+import os
+import platform
+import sys
+import tempfile
+from importlib import import_module
+from pathlib import Path
+
+SECTIONS = ("sampling", "families", "builds", "scale", "readers", "simulation", "calibration", "verdict")
+
+if __name__ == "__main__":
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if unknown := set(sys.argv[1:]) - set(SECTIONS):
+        sys.exit(f"There is no benchmark {unknown.pop()}. Choose from {', '.join(SECTIONS)}.")
+    print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    for section in sys.argv[1:] or SECTIONS:
+        print(f"\n## {section}", flush=True)
+        with tempfile.TemporaryDirectory() as folder:
+            import_module(f"benchmarks.{section}").run(Path(folder))
