@@ -25,7 +25,7 @@ def data_inputs(study: Study) -> dict[str, Path]:
 
 def other_inputs(study: Study) -> dict[str, Path]:
     """The same for every other file. Of a folder, only what is read counts, since patients' files can lie in it too."""
-    found = {}
+    found: dict[str, Path] = {}
     for path, name in files(study).items():
         if path.is_dir():
             endings = (".md.jinja",) if path == study.report.templates else "" if path.suffix == ".gdb" else SHAPEFILE

@@ -4,7 +4,7 @@ values that each stratum can have, and how much weight to give them to match Tab
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from functools import cached_property
 from typing import Any
 
@@ -156,7 +156,7 @@ class Column:
 
     def written(self, numbers: Floats) -> list[str]:
         if self.is_date:
-            return [str(np.datetime64(f"{int(year):04}-01-01") + int(year % 1 * 365)) for year in numbers]
+            return [str(date(int(year), 1, 1) + timedelta(int(year % 1 * 365))) for year in numbers.clip(1, 9999)]
         return [f"{number + 0:.8g}" for number in numbers]
 
     def typed(self, texts: Texts) -> pd.Series:

@@ -160,10 +160,10 @@ def compare_cells(name: str, left: pd.DataFrame, right: pd.DataFrame, errors: Er
             same = then == now
         agrees = same | np.isinf(error) | (distance <= ERRORS)
         found.largest = max(found.largest, np.nan_to_num(distance[agrees & ~same]).max(initial=0))
-        for row in np.flatnonzero(~agrees):
+        for row in np.flatnonzero(~agrees).tolist():
             apart = f" ({distance[row]:,.1f} standard errors)" if np.isfinite(distance[row]) else ""
             text = f"{column} is {shown(then[row])} in the package, and {shown(now[row])} in the refit{apart}"
-            cells.setdefault(int(row), []).append(text)
+            cells.setdefault(row, []).append(text)
     rows = sorted(cells)
     for row, record in zip(rows, records(left.iloc[rows]), strict=True):
         more = f"; {len(cells[row]) - 2} more of its cells differ" * (len(cells[row]) > 2)

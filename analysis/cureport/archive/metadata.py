@@ -20,6 +20,7 @@ from cureport.archive.layout import Contents, Manifest
 from cureport.archive.tables import Tables, rows_of
 from cureport.places import BUNDLED
 from cureport.report.markup import one_line
+from cureport.results.demographics import MISSING
 from cureport.study.schema import Author, Study
 
 CRATE = "ro-crate-metadata.json"
@@ -34,7 +35,8 @@ def plain(value: object) -> str:
 def readme(study: Study, manifest: Manifest, contents: Contents, tables: Tables) -> str:
     environment = Environment(undefined=StrictUndefined, finalize=plain, trim_blocks=True, keep_trailing_newline=True)
     template = environment.from_string((BUNDLED / "templates/package/README.md.jinja").read_text(encoding="utf-8"))
-    described = rows_of(tables, "demographics", population="eligible")
+    described = rows_of(tables, "demographics", population="analysed")
+    described = described[~described.level.isin(["", MISSING])]
     return template.render(
         study=study,
         manifest=manifest,
@@ -43,7 +45,7 @@ def readme(study: Study, manifest: Manifest, contents: Contents, tables: Tables)
             {
                 "column": column,
                 "label": study.label(name),
-                "levels": list(described.level[(described.variable == name) & (described.level != "")].unique()),
+                "levels": list(described.level[described.variable == name].unique()),
             }
             for column, names in sources(study).items()
             for name in names

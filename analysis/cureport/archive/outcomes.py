@@ -12,6 +12,7 @@ from cureport.archive.tables import Tables, rows_of
 from cureport.cohort.building import as_modelled
 from cureport.cohort.life_tables import places_in, read_life_table
 from cureport.cohort.patients import UNITS_PER_YEAR
+from cureport.cohort.steps import entry_time
 from cureport.cohort.variables import Variables
 from cureport.errors import InputError
 from cureport.models.curve import time_when
@@ -21,6 +22,7 @@ from cureport.models.simulate import event_times
 from cureport.study.schema import Part, TimeUnit
 
 USUAL_YEARS = 10  # of follow-up, where none is published
+REDRAWS = 8
 
 
 def follow_up(
@@ -28,21 +30,31 @@ def follow_up(
 ) -> tuple[Floats, NDArray[np.bool_]]:
     """Times and events. `tables` are the stratum's own."""
     totals, count, study = tables["strata"].iloc[0], len(areas), variables.study
-    end = totals.follow_up_end or USUAL_YEARS * UNITS_PER_YEAR[unit]
-    times = modelled_times(variables, areas, tables, rng)
-    if times is None:  # the stratum was too small to fit, or its intercepts are hidden
-        times = np.where(rng.random(count) < 0.5, np.inf, rng.exponential(end / 4, count))
-    if study.background and study.data.endpoint == "relative":
-        rows = np.arange(count)
-        expected = places_in(read_life_table(study.background), study.background, variables, rows)
-        hazard = expected.expected(rows, UNITS_PER_YEAR[unit]).cumulative_hazard
-        times = np.minimum(times, time_when(lambda log_time: -hazard(np.exp(log_time)), -rng.exponential(size=count)))
+    entry = entry_time(study, study.data.time_is or "exact")
+    span = max(totals.follow_up_end - entry, 0) or USUAL_YEARS * UNITS_PER_YEAR[unit]
+    times = np.zeros(count)
+    for _ in range(REDRAWS):  # those who would not have lived to be selected are drawn again
+        if (early := times <= entry).any():
+            modelled = modelled_times(variables, areas, tables, rng)
+            if modelled is None:  # the stratum was too small to fit, or its intercepts are hidden
+                modelled = np.where(rng.random(count) < 0.5, np.inf, entry + rng.exponential(span / 4, count))
+            times[early] = np.minimum(modelled, other_deaths(variables, unit, rng))[early]
     # Censoring comes as early or as late as gives the published number of events.
     chance = 1 - rng.random(count)
-    options = [1.05 * end * chance**power for power in np.geomspace(0.05, 3, 40)]
+    options = [entry + 1.05 * span * chance**power for power in np.geomspace(0.05, 3, 40)]
     wanted = totals.events if pd.notna(totals.events) else count / 2
     censored = min(options, key=lambda option: abs((times <= option).sum() - wanted))
     return np.minimum(times, censored), times <= censored
+
+
+def other_deaths(variables: Variables, unit: TimeUnit, rng: np.random.Generator) -> Floats | float:
+    """By the life table. Only a model of relative survival leaves them out."""
+    study, rows = variables.study, np.arange(len(variables.cases.time))
+    if not study.background or study.data.endpoint != "relative":
+        return np.inf
+    places = places_in(read_life_table(study.background), study.background, variables, rows)
+    hazard = places.expected(rows, UNITS_PER_YEAR[unit]).cumulative_hazard
+    return time_when(lambda log_time: -hazard(np.exp(log_time)), -rng.exponential(size=len(rows)))
 
 
 def modelled_times(variables: Variables, areas: Texts, tables: Tables, rng: np.random.Generator) -> Floats | None:

@@ -179,7 +179,11 @@ class Rerun:
     def study(self, name: str) -> Study:
         """It may name no file outside the package, and its templates, which are programs of a kind, are never read."""
         study = study_from(read_toml(self.root / name), self.root / layout.INPUTS)
-        if outside := [path for path in files(study) if not path.is_relative_to(self.root)]:
+        outside = [path for path in files(study) if not path.is_relative_to(self.root)]
+        # The reader of boundaries takes what follows a "!" for a path of its own.
+        if (boundaries := study.geography.boundaries) and "!" in str(boundaries).removeprefix(str(self.root)):
+            outside.append(boundaries)
+        if outside:
             raise InputError(f"{name} names the file {outside[0].name!r} outside the package. It was not read.")
         seed = study.seed if self.seed is None else self.seed
         return resolve(study.but(seed=seed, report=study.report.but(templates=None)), (), None)

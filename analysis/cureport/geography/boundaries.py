@@ -1,5 +1,7 @@
 """The user's own boundaries, in any format that geopandas reads."""
 
+import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +18,8 @@ from cureport.geography.atlas import MAX_AREAS, Atlas, area_key, distinct_pairs,
 from cureport.readers.files import opening
 from cureport.study.schema import as_text
 from cureport.study.terms import folded
+
+POINTERS = (b"<ogrvrtdatasource", b"<ogrwfsdatasource", b"gdal_streamed_alg")
 
 
 def read_boundaries(path: Path, id_column: str, name_column: str | None) -> Atlas:
@@ -51,10 +55,23 @@ def offline() -> Iterator[None]:
         pyogrio.set_gdal_config_options(before)
 
 
+def openings(path: Path) -> Iterator[bytes]:
+    """Of a file and, since GDAL looks inside a ZIP, of its members."""
+    if path.is_file():
+        yield opening(path)
+    if zipfile.is_zipfile(path):
+        try:
+            with zipfile.ZipFile(path) as archive:
+                for member in archive.infolist():
+                    with archive.open(member) as file:
+                        yield file.read(4096)
+        except (zipfile.BadZipFile, zlib.error, RuntimeError):
+            raise InputError(f"{path.name} is damaged or encrypted. Unpack it, and name the file inside.") from None
+
+
 def read_features(path: Path) -> gpd.GeoDataFrame:
     # A study file may be a stranger's, and GDAL follows what a file points to.
-    start = opening(path).lower() if path.is_file() else b""
-    if any(mark in start for mark in (b"<ogrvrtdatasource", b"<ogrwfsdatasource", b"gdal_streamed_alg")):
+    if any(mark in start.lower() for start in openings(path) for mark in POINTERS):
         raise InputError(f"{path.name} only points to other data. Save the boundaries themselves, say as GeoJSON.")
     if not path.exists():
         raise InputError(f'The boundaries "{path}" cannot be found. Check their path under [geography].')
