@@ -37,7 +37,7 @@ LEVEL = 0.01  # the chance that a whole run fails although all is right
 # Five areas that touch, a separate pair, and an island. The second area has no patients.
 MAP = Atlas(tuple("abcdefgh"), tuple("abcdefgh"), np.array([(0, 1), (1, 2), (1, 3), (2, 3), (3, 4), (5, 6)]))
 WATCHED = {"largest component": 0, "no patients": 1, "pair": 5, "island": 7}
-# The paper's limit of 10 gives areas where all die or none do, which take 20 times as long to fit.
+# The paper's limit of 10 gives areas where all die or none do, which are very slow to fit.
 UNIFORM_SD = AreaPrior(limit=1.5)
 BOTH, ONE = ("age", "late"), ("late",)
 
