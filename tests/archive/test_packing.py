@@ -142,3 +142,16 @@ def test_only_an_earlier_package_is_replaced(built, without_data):
         archive.package(built.out, built.data)
     assert built.data.read_bytes() == before
     assert archive.package(built.out) == without_data
+
+
+def test_a_package_that_can_have_no_stand_in_says_so(built, members, tmp_path, monkeypatch):
+    def refuse(study):
+        raise InputError("The step leaves nobody.")
+
+    monkeypatch.setattr("cureport.archive.stand_in.check", refuse)
+    result = CliRunner().invoke(main, ["package", str(built.out), "--output", str(tmp_path / "p.zip")])
+    assert result.exit_code == 0 and "No stand-in can be drawn" in result.output
+    files = members(tmp_path / "p.zip")
+    assert not [name for name in files if "stand-in" in name or "MALEGEN" in name]
+    assert "study/study.toml --data FILE" in files["README.md"].decode()
+    assert archive.verify(tmp_path / "p.zip").tested == "checksums"

@@ -14,8 +14,8 @@ from cureport.archive.stand_in import write_stand_in
 from cureport.archive.tables import read_tables
 from cureport.cohort import assemble
 from cureport.results import describe, protect, write_tables
-from cureport.study import study_from
-from readers.registry_files import FORMATS, cohort
+from cureport.study import load_study, portable, study_from
+from readers.registry_files import FORMATS, cohort, delimited, listing_rows
 
 DATA = {"path": "cases.csv", "time": "months", "time_unit": "months", "event": "died"}
 
@@ -65,6 +65,22 @@ def test_every_registry_format_passes_every_step(name, tmp_path):
         for variable in ("summary_stage", "married", "period"):
             levels = [list(each.patients.covariates[variable].cat.categories) for each in (ours, theirs)]
             assert levels[0][0] == levels[1][0] and set(levels[0]) == set(levels[1])
+
+
+@pytest.mark.parametrize("name", ["prostate", "annual"])
+def test_a_bundled_study_as_adapted_to_a_file_selects_the_same_patients_from_a_package(name, tmp_path):
+    """The file has no county, no historic stage, one race and no myeloma, which only a bundled study forgives."""
+    rows = [row | {"Race recode (White, Black, Other)": "White"} for row in listing_rows(cohort(900))]
+    (tmp_path / "export.csv").write_text(delimited([without(row, "State-county") for row in rows]), encoding="utf-8")
+    built = assemble(load_study(name, [tmp_path / "export.csv"]))
+    again, _ = both(portable(built.study), tmp_path)
+    tables = describe(again).tables
+    for table, expected in describe(built).tables.items():
+        pd.testing.assert_frame_equal(tables[table], expected)
+
+
+def without(row, column):
+    return {key: value for key, value in row.items() if key != column}
 
 
 def test_a_plain_table_keeps_its_published_counts_and_not_its_hidden_ones(tmp_path):

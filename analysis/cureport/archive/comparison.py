@@ -14,6 +14,7 @@ ERRORS = 5
 ROUNDING = 1e-9  # relative
 # Maximum-likelihood fits draw nothing, but their optimiser can stop elsewhere on another processor.
 OPTIMISED = {"aic": 0.05, "cure_fraction": 0.005, "receus_ratio": 0.005}
+FIRST = ("cohort", "strata", "demographics", "cure", "estimates", "fit")  # their differences say the most
 SAMPLED = ("fit", "estimates", "sensitivity", "cure", "areas", "quantities", "changes", "curves")
 FEATURED = ("sensitivity", "quantities", "changes", "curves")  # have rows for the featured model alone
 RATIOS = {"ratio": "mean", "ratio_lower": "lower", "ratio_upper": "upper"}
@@ -46,8 +47,9 @@ def compare(theirs: Tables, ours: Tables, named: Mapping[str, str | None], same_
     unsettled = set() if repeated else {stratum for stratum, _ in chosen(theirs) ^ chosen(ours)}
     if "curves" in theirs and "kaplan_meier" in theirs:  # its points follow exactly from the package's other tables
         ours = ours | {"probability_plot": probability_plot(theirs["kaplan_meier"], theirs["curves"])}
-    for name in sorted(theirs.keys() | ours.keys()):
-        shape = (theirs.get(name) if name in theirs else ours[name]).iloc[:0]  # type: ignore[union-attr]
+    both = ours | theirs
+    for name in dict.fromkeys([*(name for name in FIRST if name in both), *sorted(both)]):
+        shape = both[name].iloc[:0]
         left, right = (keyed(tables.get(name, shape)) for tables in (theirs, ours))
         for side, other, where in ((left, right, "the package"), (right, left, "the refit")):
             alone = side[~side.index.isin(other.index) & ~(side.stratum.isin(unsettled) & (name in FEATURED))]
