@@ -1,5 +1,6 @@
 """The command line: each command parses, calls one function and prints. Heavy modules load only when they are used."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -22,6 +23,7 @@ class Commands(click.Group):
     def invoke(self, context: click.Context) -> Any:
         # Work is shared out by whole fits, and idle BLAS threads would only slow the start.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        gc.set_threshold(50_000)  # imports make millions of lasting objects, and each collection would visit them all
         try:
             return super().invoke(context)
         except InputError as error:
@@ -30,6 +32,8 @@ class Commands(click.Group):
         except KeyboardInterrupt:
             click.echo("\nStopped. Finished fits are kept, and the last outputs are untouched.", err=True)
             sys.exit(INTERRUPTED)
+        finally:
+            gc.freeze()  # and so would the one at exit
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

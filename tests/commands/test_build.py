@@ -18,7 +18,8 @@ from cureport.results.fitted import assessment, stages
 CONTRACT = {
     "cohort": "step remaining",
     "demographics": "population variable level n percent mean sd median q1 q3 min max hidden",
-    "fit": "endpoint model dic pd mean_deviance dic_survival dic_censoring elpd_loo max_r_hat min_ess_bulk divergences converged",
+    "fit": "endpoint model dic pd mean_deviance dic_survival dic_censoring elpd_loo "
+    "max_r_hat min_ess_bulk divergences converged",
     "estimates": "endpoint model part term mean sd lower upper hpd_lower hpd_upper ess_bulk r_hat",
     "cure": "endpoint model variable level mean sd lower upper verdict",
     "areas": "endpoint model part area mean sd lower upper exceedance hidden",
@@ -90,7 +91,8 @@ def test_the_cache_is_private_and_holds_nothing_for_each_patient(folder, empty_f
             assert not isinstance(value, np.ndarray | pd.DataFrame) or 800 not in value.shape
 
     build()
-    assert len(entries := list(empty_fits.iterdir())) == 5
+    entries = list(empty_fits.iterdir())
+    assert len(entries) == 5
     for entry in entries:
         with (folder / "copy").open("wb") as copy:
             Inspector(copy).dump(pickle.loads(entry.read_bytes()))

@@ -85,10 +85,6 @@ def check_model(model: Model) -> None:
     for key, known in (("family", FAMILIES), ("latency", LATENCIES)):
         if (name := getattr(model, key)) not in known:
             raise InputError(f'Model "{model.name}": {key} = "{name}" is unknown. {suggestion(name, known)}')
-    if FAMILIES[model.family].cure_scale is None and model.cure != Part():
-        raise InputError(
-            f'Model "{model.name}": the family "{model.family}" has no cure part. Remove `cure`, or change the family.'
-        )
 
 
 def halves_of(model: Model, priors: Priors, patients: Patients, atlas: Atlas | None) -> dict[str, Half]:
