@@ -7,7 +7,7 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-SECTIONS = ("sampling", "families", "builds", "scale", "readers", "simulation", "calibration", "verdict")
+SECTIONS = ("sampling", "families", "builds", "scale", "readers", "annual", "simulation", "calibration", "verdict")
 
 if __name__ == "__main__":
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -92,7 +92,7 @@ def build(
         write_draws(published, draft.folder / "posterior")
         if formats:
             progress.say(f"Rendering the report: {', '.join(formats)}.")
-            report.render(document_of(selection, published), draft.folder, formats, workers.map)
+            report.render(document_of(selection, published), draft.folder, formats, workers.map_and_stop)
         draft.manifest = record_of(selection) | {"formats": formats}
     return Build(Path(out), published.tables, tuple(problems_of(findings)))
 

@@ -12,8 +12,12 @@ from click.testing import CliRunner
 
 import cureport
 from cureport.cli import main
+from cureport.cohort import assemble
+from cureport.inference.cache import Cache, key_of
+from cureport.models.halves import halves_of
 from cureport.places import BUNDLED
 from cureport.results.fitted import assessment, stages
+from cureport.study import load_study
 
 CONTRACT = {
     "cohort": "step remaining",
@@ -172,8 +176,7 @@ def test_bad_data_leave_the_last_outputs_whole(folder, change, message):
 def test_ctrl_c_keeps_the_last_outputs_and_no_partial_trace(folder, start):
     build()
     before = contents()
-    edit("[report]", "[sampler]\ndraws = 100000\n[report]")
-    kept = set(Path(os.environ["CUREPORT_CACHE"]).glob("fits/*"))
+    edit("[report]", "[sampler]\nchains = 16\ndraws = 20000\n[report]")
     process = start("-m", "cureport", "build", "study.toml", "--to", "none", stderr=subprocess.PIPE)
     assert any(line.startswith("Fitting") for line in process.stderr)
     with pytest.raises(subprocess.TimeoutExpired):
@@ -181,7 +184,11 @@ def test_ctrl_c_keeps_the_last_outputs_and_no_partial_trace(folder, start):
     os.killpg(process.pid, signal.SIGINT)
     assert "Traceback" not in process.stderr.read()
     assert (process.wait(), contents()) == (130, before)
-    assert all(entry.stat().st_size < 5e6 for entry in set(Path(os.environ["CUREPORT_CACHE"]).glob("fits/*")) - kept)
+    study = load_study("study.toml")
+    selection = assemble(study)
+    for model in study.model:
+        for half in halves_of(model, "default", selection.cohorts[0].patients, selection.atlas).values():
+            assert Cache().get(key_of(half, study.sampler, study.seed)) is None
 
 
 def test_a_warm_start_imports_neither_pymc_nor_pytensor(folder):

@@ -57,16 +57,17 @@ def c_functions(inputs: Inputs, coordinates: Coordinates) -> list[Any]:
 
         return numba_function(inputs, coordinates, gradient)
 
-    if not FUNCTIONS:
-        overload(graph_gradient)(lambda position, table: built(gradient=True))
-        overload(graph_values)(lambda position, table: built(gradient=False))
-        FUNCTIONS.extend(
-            [
-                load(log_density_entry, int64(uint64, DOUBLES, DOUBLES, DOUBLES, TABLE)),
-                load(values_entry, int64(uint64, uint64, DOUBLES, DOUBLES, TABLE)),
-            ]
-        )
+    with stored():
+        if not FUNCTIONS:
+            overload(graph_gradient)(lambda position, table: built(gradient=True))
+            overload(graph_values)(lambda position, table: built(gradient=False))
+            log_density = load(log_density_entry, int64(uint64, DOUBLES, DOUBLES, DOUBLES, TABLE))
+            FUNCTIONS[:] = log_density, load(values_entry, int64(uint64, uint64, DOUBLES, DOUBLES, TABLE))
     return FUNCTIONS
+
+
+def is_compiled() -> bool:
+    return any(code_folder().glob(f"*/*{values_entry.__name__}*.nbi"))
 
 
 class WithoutPyMC(Compiler):
@@ -83,7 +84,9 @@ class WithoutPyMC(Compiler):
 
 
 def load(function: Any, signature: Any) -> Any:
-    with FileLock(code_folder() / f"{function.__name__}.lock"), stored():
+    with FileLock(
+        code_folder() / f"{function.__name__}.lock"
+    ):  # a second process waits, and then loads the first's work
         return numba.cfunc(signature, cache=True, error_model="numpy", pipeline_class=WithoutPyMC)(function)
 
 

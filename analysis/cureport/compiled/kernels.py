@@ -71,7 +71,7 @@ def kernel(likelihood: Likelihood) -> Any:
     """The compiled kernel, as a C function."""
     name = "cureport_kernel_" + hashlib.sha256(repr(likelihood).encode()).hexdigest()[:10]
     path = code_folder() / f"{name}.py"  # Numba caches only what has a source file
-    with FileLock(path.with_suffix(".lock")), stored():
+    with stored(), FileLock(path.with_suffix(".lock")):
         if not path.exists():
             loops = [
                 loop(likelihood, task, varies) for task in (CENSORED, EVENT, SURVIVING) for varies in (False, True)

@@ -2,6 +2,7 @@
 
 import hashlib
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -16,6 +17,7 @@ from cureport.places import PACKAGE, cache_folder
 
 # Sums may be reordered, so that they use vector instructions. Infinities and NaNs keep their meaning.
 REORDER = {"reassoc", "contract", "nsz"}
+ONE_THREAD = threading.RLock()  # a Dask worker may run several tasks at once
 
 
 @cache
@@ -33,11 +35,12 @@ def code_folder() -> Path:
 def stored() -> Iterator[None]:
     """Functions defined within, with `cache=True`, go to our folder and not beside a source that may be read-only."""
     config: Any = numba.config
-    before, config.CACHE_DIR = config.CACHE_DIR, str(code_folder())
-    try:
-        yield
-    finally:
-        config.CACHE_DIR = before
+    with ONE_THREAD:
+        before, config.CACHE_DIR = config.CACHE_DIR, str(code_folder())
+        try:
+            yield
+        finally:
+            config.CACHE_DIR = before
 
 
 # Numba's own type hints cannot describe a function that writes LLVM code.

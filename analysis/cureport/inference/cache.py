@@ -21,9 +21,9 @@ LIBRARIES = ("arviz-stats", "numba", "numpy", "nutpie", "pandas", "pymc", "pyten
 @cache
 def software_digest() -> bytes:
     digest = hashlib.sha256(repr([version(name) for name in LIBRARIES]).encode())
-    for folder in ("models", "compiled", "inference", "results/fitted", "simulation"):
-        for path in sorted((PACKAGE / folder).glob("*.py")):
-            digest.update(path.read_bytes())
+    for name in sorted(path.relative_to(PACKAGE).as_posix() for path in PACKAGE.rglob("*.py")):
+        if not name.startswith(("bundled/", "report/", "archive/")):  # these cannot change a fit
+            digest.update((PACKAGE / name).read_bytes())
     return digest.digest()
 
 

@@ -115,11 +115,12 @@ class Workers:
                 ) from error
             yield key, result
 
-    def map(self, function: Callable[..., Any], *iterables: Iterable[Any]) -> list[Any]:
-        """As the built-in, in local processes. It raises the first failure."""
+    def map_and_stop(self, function: Callable[..., Any], *iterables: Iterable[Any]) -> list[Any]:
+        """As `map`, in local processes, which then stop to leave their memory to Quarto. It raises any failure."""
         tasks = {index: partial(function, *arguments) for index, arguments in enumerate(zip(*iterables, strict=True))}
         alone = self.jobs == 1 or len(tasks) < 2
         results = {index: attempt(task) for index, task in tasks.items()} if alone else dict(self.run_in_pool(tasks))
+        self.stop_pool()
         return [raised(results[index]) for index in tasks]
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from cureport.models.rows import Floats
 from cureport.study.schema import AreaEffect
@@ -43,7 +44,8 @@ def spectrum(neighbours: Neighbours) -> Spectrum:
     for component in range(components):
         members = np.flatnonzero(labels == component)
         if len(members) > 1:
-            eigenvalues, vectors = np.linalg.eigh(laplacian(links[members][:, members]).toarray())
+            with threadpool_limits(1):  # so that every process finds the same last digits
+                eigenvalues, vectors = np.linalg.eigh(laplacian(links[members][:, members]).toarray())
             variances[members] = np.r_[0, 1 / eigenvalues[1:]]
             typical[members] = np.exp(np.log(vectors**2 @ variances[members]).mean())
             basis[np.ix_(members, members)] = vectors.T

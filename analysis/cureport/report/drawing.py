@@ -33,7 +33,7 @@ def write_figures(figures: Sequence[Figure], synthetic: bool, folder: Path, run:
         for key, figure in zip(keys, figures, strict=True)
         if not all((store / f"{key}.{extension}").exists() for extension in EXTENSIONS)
     }
-    for key, files in zip(missing, run(draw, list(missing.values())) if missing else (), strict=True):
+    for key, files in zip(missing, run(draw, list(missing.values())), strict=True):
         for extension, content in files.items():
             # Another build may be reading the cache, so a file appears whole or not at all.
             with tempfile.NamedTemporaryFile(dir=store, delete=False) as partial:

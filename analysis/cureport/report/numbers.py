@@ -27,7 +27,7 @@ def precise(value: float) -> str:
     """Two decimal places, or as many as show two significant figures."""
     if not math.isfinite(value):
         return "−∞" if value < 0 else "∞"
-    if value and not 1e-4 <= abs(value) < 1e6:
+    if value and not 1e-6 <= abs(value) < 1e6:
         return f"{value:.1e}".replace("-", "−")
     if abs(value) >= 100:
         return fixed(value)

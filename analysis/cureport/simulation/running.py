@@ -68,7 +68,7 @@ def simulate(
             from cureport.simulation.contents import render
 
             progress.say(f"Rendering {' and '.join(formats)}.")
-            render(plan, atlas, every, tables, draft.folder, formats, workers.map)
+            render(plan, atlas, every, tables, draft.folder, formats, workers.map_and_stop)
         draft.manifest = record_of(plan) | {"formats": formats}
     return Build(Path(out), tables, tuple(problems_of(every, {name: results[name] for name in populations})))
 

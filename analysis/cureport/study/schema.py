@@ -220,9 +220,9 @@ class Model(Section):
 
 
 class Sampler(Section):
-    chains: int = Field(default=4, ge=2, le=64)
-    draws: int = Field(default=1000, ge=10, le=100_000)
-    tune: int = Field(default=200, ge=10, le=100_000)
+    chains: int = Field(default=4, ge=2, le=16)
+    draws: int = Field(default=1000, ge=10, le=20_000)
+    tune: int = Field(default=200, ge=10, le=20_000)
     target_accept: float = Field(default=0.8, gt=0.5, lt=1)
     retries: int = Field(default=2, ge=0, le=2)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from cureport.compiled.density import is_compiled
 from cureport.errors import InputError
 from cureport.inference.cache import Cache, key_of
 from cureport.inference.workers import Failure, Workers
@@ -42,9 +43,8 @@ class Batch:
         cost = {key: len(half.data.event) * (1 + len(half.effects)) + OVERHEAD for key, (half, _) in self.fits.items()}
         kept = {key: self.cache.get(key[1]) for key in self.fits}
         here = not self.workers.pool and (len(cost) <= 1 or sum(cost.values()) < LIGHT)
-        cores = (
-            1 if self.workers.client else self.workers.jobs // (1 if here else min(len(cost) or 1, self.workers.jobs))
-        )
+        # Cores that no other fit needs go to a fit's chains.
+        cores = 1 if self.workers.client else max(self.workers.jobs // (1 if here else len(cost) or 1), 1)
         fits = [
             (key, partial(assess, *self.fits[key], kept[key], cores, in_full))
             for key in sorted(cost, key=cost.__getitem__, reverse=True)
@@ -147,5 +147,7 @@ def fit_strata(
 
 
 def findings_of(briefs: list[Brief], workers: Workers, cache: Cache, progress: Progress) -> dict[str, Findings]:
+    if not (workers.client or is_compiled()):
+        progress.say("Compiling the sampler. This happens once, and takes about half a minute.")
     strata, results = fit_strata(briefs, workers, cache, progress)
     return {stratum.brief.stratum: stratum.findings(results) for stratum in strata}
