@@ -21,9 +21,7 @@ def run(folder):
         built = cureport.build("annual", data=folder / "registry.txt", out=folder / "output", to="none")
         tables, truth = built.tables, annual.truth(seed).set_index("stratum")
         verdicts = tables["cure"].groupby("stratum")["verdict"].first()
-        print(
-            f"Seed {seed}: {built.problems or 'all converged'}; not supported: {verdicts[verdicts != 'supported'].to_dict()}"
-        )
+        print(f"Seed {seed}: {built.problems or 'all converged'}; {verdicts[verdicts != 'supported'].to_dict()}")
         found = {
             "cure": tables["cure"].query("verdict == 'supported'"),
             "quantities": tables["quantities"].query("quantity == 'survival' and time == 60"),

@@ -21,6 +21,11 @@ def area_information(half: Half, inputs: Inputs, coupling: Floats) -> Floats:
     return np.array(rows)
 
 
+def ordinary(information: Floats) -> Floats:
+    """On a large map, the largest areas are left to `squeezed`, so that they do not set the scale of all the rest."""
+    return np.minimum(information, np.quantile(information, 0.8)) if len(information) > 1000 else information
+
+
 def is_unanchored(half: Half, at: Coordinates, effect: Effect) -> bool:
     """On a logit whose level is vague, what the data say of an effect changes too much for one quadratic to hold."""
     on_logit = effect.part == "cure" and half.family.level != "cure"
@@ -38,7 +43,7 @@ def around_effects(half: Half, inputs: Inputs, at: Coordinates, values: Floats) 
     coupling = np.transpose([(slopes(-step) - slopes(step)) / (2 * tiny) for step in tiny * np.eye(half.size)])
     information = np.concatenate(
         [
-            inputs.evidence.basis**2 @ by_area if effect.spatial else by_area
+            inputs.evidence.basis**2 @ ordinary(by_area) if effect.spatial else by_area
             for effect, by_area in zip(half.effects, area_information(half, inputs, coupling), strict=True)
         ]
     )

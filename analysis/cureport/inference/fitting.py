@@ -62,7 +62,9 @@ def fit_half(half: Half, settings: Sampler, seed: int, cores: int = 1) -> Poster
     for attempt in attempts_for(half, settings):
         if chains is not None and chains.diverging.size >= PILOT.chains * PILOT.draws:
             density = learnt_density(half, density.inputs, chains.values.reshape(-1, density.size))
-        chains, attempts = sample(density, attempt, next(seeds), cores), attempts + 1
+        # Across a thousand areas 15 steps make about half an orbit. NUTS would just miss the turn, and take 31.
+        short = chains is None and density.size > 1000 and attempt.target_accept <= 0.8
+        chains, attempts = sample(density, attempt, next(seeds), cores, depth=4 if short else 10), attempts + 1
         posterior = posterior_of(half, chains, density.inputs.evidence.basis, attempts)
         if posterior.convergence.converged:
             break

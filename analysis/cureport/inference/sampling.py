@@ -26,7 +26,7 @@ def starting_point(density: Density, seed: int | None) -> Floats:
     return np.random.default_rng(seed).uniform(-2, 2, density.size)
 
 
-def sample(density: Density, settings: Sampler, seed: int, cores: int) -> Chains:
+def sample(density: Density, settings: Sampler, seed: int, cores: int, depth: int = 10) -> Chains:
     shape = (density.size,)
     model: Any = CompiledPyMCModel(
         dims={},
@@ -50,6 +50,7 @@ def sample(density: Density, settings: Sampler, seed: int, cores: int) -> Chains
         tune=settings.tune,
         chains=settings.chains,
         target_accept=settings.target_accept,
+        maxdepth=depth,
         cores=min(cores, settings.chains),
         seed=seed,
         progress_bar=False,
