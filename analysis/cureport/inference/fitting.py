@@ -1,6 +1,5 @@
 """Fits one half, trying harder if it does not converge."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,27 +44,28 @@ class Posterior:
         return self.thinned(self.parameters.shape[1])
 
 
-def attempts_for(half: Half, settings: Sampler) -> Iterator[Sampler]:
+def settings_for(half: Half, settings: Sampler, retry: int, last: Chains | None) -> Sampler:
     # Area effects on the cure part act through a sharply curved link, which needs smaller steps from the start.
-    least = (0.9 * (half.layout.cure_effects >= 0), *RETRY_ACCEPTANCE)
-    for retry in range(settings.retries + 1):
-        accept = max(settings.target_accept, least[retry])
-        yield settings.but(draws=settings.draws * 2**retry, tune=settings.tune * 2**retry, target_accept=accept)
+    accept = max(settings.target_accept, 0.9 * (half.layout.cure_effects >= 0))
+    # Smaller steps are slow, so a first retry takes them only after divergences.
+    if retry and last and (retry > 1 or last.diverging.any()):
+        accept = max(accept, RETRY_ACCEPTANCE[retry - 1])
+    return settings.but(draws=settings.draws * 2**retry, tune=settings.tune * 2**retry, target_accept=accept)
 
 
 def fit_half(half: Half, settings: Sampler, seed: int, cores: int = 1) -> Posterior:
     # The two halves of a model are independent, so their draws must not share random numbers.
     seeds = iter(np.random.SeedSequence([seed, isinstance(half.likelihood, Censoring)]).generate_state(4).tolist())
-    density, chains, attempts = tuned_density(half), None, 0
-    if half.layout.cure_effects >= 0:
-        chains = sample(density, PILOT, next(seeds), cores)
-    for attempt in attempts_for(half, settings):
-        if chains is not None and chains.diverging.size >= PILOT.chains * PILOT.draws:
+    density = tuned_density(half)
+    chains = sample(density, PILOT, next(seeds), cores) if half.layout.cure_effects >= 0 else None
+    for retry in range(settings.retries + 1):
+        attempt = settings_for(half, settings, retry, chains)
+        if chains and chains.diverging.size >= PILOT.chains * PILOT.draws:
             density = learnt_density(half, density.inputs, chains.values.reshape(-1, density.size))
         # Across a thousand areas 15 steps make about half an orbit. NUTS would just miss the turn, and take 31.
-        short = chains is None and density.size > 1000 and attempt.target_accept <= 0.8
-        chains, attempts = sample(density, attempt, next(seeds), cores, depth=4 if short else 10), attempts + 1
-        posterior = posterior_of(half, chains, density.inputs.evidence.basis, attempts)
+        depth = 4 if density.size > 1000 and attempt.target_accept <= 0.8 else 10
+        chains = sample(density, attempt, next(seeds), cores, depth)
+        posterior = posterior_of(half, chains, density.inputs.evidence.basis, attempts=retry + 1)
         if posterior.convergence.converged:
             break
     return posterior
