@@ -69,5 +69,5 @@ def run(folder, seed=2027):
     )
     print(table.fillna(0).astype(int).to_string())
     for cured, target in ((True, "at least 90%"), (False, "at most 5%")):
-        share = table.loc[cured, "supported"].sum() / table.loc[cured].sum().sum()
+        share = table.xs(cured)["supported"].sum() / table.xs(cured).sum().sum()
         print(f"{'A long plateau' if cured else 'Nobody cured'}: supported in {share:.1%} (target {target})")

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cureport.cohort.patients import UNITS_PER_YEAR
 from cureport.report.exhibits import Figure
 from cureport.report.numbers import MEAN, OBSERVED, capital, in_words, listed, percent, value
 from cureport.report.stratum import Level, Stratum, columns
@@ -16,6 +17,7 @@ type Panel = dict[str, Any]
 MOST_LEVELS = 8  # more curves than this cannot be told apart
 PANELS_A_FIGURE = 4
 MOST_TICKS = 6
+NET_YEARS = 10  # later, a few very old survivors carry most of Pohar Perme's weight, and it swings wildly
 
 
 def fitted(stratum: Stratum, curve: str, level: Level = OVERALL) -> Panel | None:
@@ -26,8 +28,14 @@ def fitted(stratum: Stratum, curve: str, level: Level = OVERALL) -> Panel | None
     return found | {"time": stratum.shown(found["time"])}
 
 
+def net_limit(stratum: Stratum) -> float:
+    return NET_YEARS * UNITS_PER_YEAR[stratum.document.time_unit]
+
+
 def observed(stratum: Stratum, table: str, level: Level = OVERALL) -> Panel | None:
     rows = stratum.rows(table, variable=level[0], level=level[1], hidden=False)
+    if table == "net_survival":
+        rows = [row for row in rows if row["time"] <= net_limit(stratum)]
     if len(rows) < 2:
         return None
     found = columns(rows, "time", *OBSERVED)
@@ -116,6 +124,8 @@ def figure(
 
 def key(stratum: Stratum) -> str:
     given = f" Curves within follow-up are given survival to {stratum.duration(stratum.entry)}." * bool(stratum.entry)
+    if stratum.relative and stratum.follow_up_end > net_limit(stratum):
+        given += f" Pohar Perme estimates are drawn to {NET_YEARS} years, after which they are unstable."
     if not stratum.fitted:
         return f"{stratum.estimator} estimates, with 95% confidence bands.{given}"
     marks = "Points are" if stratum.protected else "Thin lines are"

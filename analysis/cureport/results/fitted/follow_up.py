@@ -57,10 +57,8 @@ def cure_and_ratio(half: Half, peak: Maximum, longest: float) -> tuple[float, fl
 
 def screen(patients: Patients, covariates: tuple[str, ...]) -> pd.DataFrame:
     """Mixture and no-cure models by maximum likelihood: plain, and then with the covariates in every part."""
-    part, longest = (
-        Part(covariates=usable(covariates, patients)),
-        patients.time.max() + (patients.time_is == "completed") / 2,
-    )
+    part = Part(covariates=usable(covariates, patients))
+    longest = patients.time.max() + (patients.time_is == "completed") / 2
     rows = []
     for family in ("mixture", "none"):
         for latency in LATENCIES:
@@ -97,22 +95,19 @@ def judge(table: pd.DataFrame, patients: Patients, fitted_fractions: list[float]
     ratio = best["adjusted_receus_ratio"]
     # Deaths from other causes go on after cure, which Maller and Zhou's test takes for too short a follow-up.
     events_go_on = patients.background_hazard is None and best["maller_zhou_p"] > 0.05
-
+    # That test has no sentence of its own, which would tell a reader that the late events number one or two.
+    extrapolated = ratio > (DOUBTFUL_RATIO if events_go_on else EXTRAPOLATED_RATIO)
     against = {
         "A model in which nobody is cured fits about as well as any with cure.": (adjusted["family"] == "none").any(),
-        "Much of the fitted curve's approach to its plateau lies beyond the end of follow-up.": ratio
-        > EXTRAPOLATED_RATIO,
-        "Events were still occurring as follow-up ended.": ratio > DOUBTFUL_RATIO and events_go_on,
+        "Much of the fitted curve's approach to its plateau lies beyond the end of follow-up.": extrapolated,
         "The cure fraction is too small to tell from none.": 0 < best["adjusted_cure_fraction"] <= LEAST_CURE,
     }
     passes = (plain["cure_fraction"] > LEAST_CURE) & (plain["receus_ratio"] < PASSING_RATIO)
+    still_falling = not passes.all() or ratio >= PASSING_RATIO
+    movement = abs(best["adjusted_cure_fraction"] - best_plain["cure_fraction"])
     doubts = {
-        "Not every model that fits well reaches its plateau within follow-up.": not passes.all()
-        or ratio >= PASSING_RATIO,
-        "The cure fraction moves when covariates enter.": abs(
-            best["adjusted_cure_fraction"] - best_plain["cure_fraction"]
-        )
-        >= STABLE,
+        "Not every model that fits well reaches its plateau within follow-up.": still_falling,
+        "The cure fraction moves when covariates enter.": movement >= STABLE,
         "The cure fraction depends on the model or on its priors.": np.ptp(fractions) >= STABLE,
     }
     cure_range = (float(min(fractions)), float(max(fractions)))
