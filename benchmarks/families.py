@@ -33,7 +33,10 @@ def run(folder):
             background_hazard=background if "relative" in case else None,
         )
         model = Model(
-            name="Benchmark", family=case["family"], latency=case["latency"], **{case["part"]: {"covariates": covariates}}
+            name="Benchmark",
+            family=case["family"],
+            latency=case["latency"],
+            **{case["part"]: {"covariates": covariates}},
         )
         peer, own = plain_pymc(folder, arrays(patients, covariates), case)[1], ours(model, "default", patients)
         name = " ".join(key if value is True else value for key, value in case.items() if key != "part")
