@@ -7,7 +7,7 @@ import pytest
 import cureport
 from cureport.cohort import assemble
 from cureport.compiled.inputs import inputs_of, leaves
-from cureport.compiled.likelihood import in_basis
+from cureport.compiled.likelihood import log_likelihood
 from cureport.inference.maximum import maximum
 from cureport.models.halves import halves_of
 from cureport.models.scales import reported
@@ -94,18 +94,18 @@ PUBLISHED = [
 ]
 
 
-@pytest.mark.parametrize(("study", "log_likelihood", "answers"), PUBLISHED)
-def test_maximum_likelihood_reproduces_the_published_fit(shared, study, log_likelihood, answers):
+@pytest.mark.parametrize(("study", "published", "answers"), PUBLISHED)
+def test_maximum_likelihood_reproduces_the_published_fit(shared, study, published, answers):
     half, _ = half_and_patients(shared, study)
     peak, found = peak_of(half)
     for name, answer in answers.items():
         # To the digits given: some are published to two decimals, and those given as π were turned into logits.
         digits = len(f"{answer}".partition(".")[2])
         assert found[name] == pytest.approx(answer, abs=0.006 if digits <= 3 else 2e-4), name
-    if log_likelihood:
-        compiled = in_basis(peak.parameters, np.empty((0, 0)), *leaves(inputs_of(half).evidence))[0][0]
-        assert peak.log_likelihood == pytest.approx(log_likelihood, abs=1e-3)
-        assert compiled + half.data.table[0] @ half.to_own_time_unit() == pytest.approx(log_likelihood, abs=1e-3)
+    if published:
+        compiled = log_likelihood(peak.parameters, np.empty((0, 0)), *leaves(inputs_of(half).evidence))[0][0]
+        assert peak.log_likelihood == pytest.approx(published, abs=1e-3)
+        assert compiled + half.data.table[0] @ half.to_own_time_unit() == pytest.approx(published, abs=1e-3)
 
 
 @pytest.mark.parametrize(("study", "_", "answers"), PUBLISHED)

@@ -59,6 +59,12 @@ def expected(likelihood, parameters, time, event, background):
     return [float(each) for each in (value(*parameters), *slopes)]
 
 
+def compiled(likelihood, layout, parameters, rows):
+    address = np.array([kernel(likelihood).address])
+    (value,), gradient, _ = log_likelihood(parameters, np.empty((0, 0)), address, layout, *rows, np.zeros(1))
+    return value, gradient
+
+
 def times_of(likelihood, time, event, background):
     start = time + 0.5 * (likelihood.completed and not event)
     return [*scaled_log_time(np.array([start, time + 1]), 0), background]
@@ -75,7 +81,7 @@ def test_compiled_kernel_matches_the_oracle(family, latency, kind, cure_columns)
         times = np.tile(np.array(times_of(likelihood, time, event, background))[:, None], 43)
         rows = merge(np.full(43, event), np.arange(43), times, np.zeros((cure_columns, 43))).rows()
         at = np.array([survival, np.log(shape), np.log(extra), cure, 0])
-        value, gradient, _ = log_likelihood(kernel(likelihood).address, layout, at, np.empty((0, 0)), *rows, 0.0)
+        value, gradient = compiled(likelihood, layout, at, rows)
         found = np.array([value, gradient[0], gradient[3], gradient[1] / shape, gradient[2] / extra]) / 43
         np.testing.assert_allclose(found, expected(likelihood, parameters, time, event, background), 1e-7, 1e-7)
 
@@ -97,8 +103,6 @@ def test_censoring_half_is_logistic(logit):
 
     rows = merge(np.array([True, True, False]), np.zeros(3, int), np.zeros((3, 3)), np.empty((0, 3))).rows()
     layout = np.array(Layout(0, -1, 0, -1, -1, -1, -1))
-    value, gradient, _ = log_likelihood(
-        kernel(Censoring()).address, layout, np.array([logit]), np.empty((0, 0)), *rows, 0.0
-    )
+    value, gradient = compiled(Censoring(), layout, np.array([logit]), rows)
     assert value == pytest.approx(2 * log_expit(logit) + log_expit(-logit))
     assert gradient[0] == pytest.approx(2 - 3 * expit(logit))

@@ -95,7 +95,8 @@ class Density:
 
     def __init__(self, inputs: Inputs, coordinates: Coordinates) -> None:
         self.inputs, self.coordinates = (map_leaves(np.ascontiguousarray, tree) for tree in (inputs, coordinates))
-        self.size = len(coordinates.centre) + len(coordinates.pull)
+        self.values_size = len(coordinates.centre) + len(coordinates.pull)
+        self.size = self.values_size + len(inputs.areas.spatial.place)
         arrays = leaves((self.inputs, self.coordinates))
         rows = [(array.ctypes.data, array.shape[0], array.shape[-1]) for array in arrays]
         self.table = np.array([(len(rows) + 1, 0, 0), *rows], np.int64)
@@ -111,6 +112,7 @@ class Density:
 
     def values(self, position: Floats) -> Floats:
         """The model's parameters, followed by its effects."""
-        arrays = (np.array(position, float), np.empty(self.size))
-        self.values_function.ctypes(self.size, self.size, *map(np.ctypeslib.as_ctypes, arrays), self.table_pointer)
-        return arrays[1]
+        values = np.empty(self.values_size)
+        arrays = map(np.ctypeslib.as_ctypes, (np.array(position, float), values))
+        self.values_function.ctypes(self.size, self.values_size, *arrays, self.table_pointer)
+        return values

@@ -8,27 +8,41 @@ import pytensor.tensor as pt
 from pytensor.graph import graph_replace
 
 from cureport.compiled.inputs import Coordinates, Inputs, hinge, leaves, map_leaves
-from cureport.compiled.operations import dot, log_likelihood
-from cureport.compiled.pymc_model import build_model, effect_variances
+from cureport.compiled.operations import Spread, dot, log_likelihood
+from cureport.compiled.pymc_model import area_effects, area_sds, build_model, spatial_effects
 from cureport.compiled.store import intrinsic
 from cureport.models.latencies import Values
 
 
-def change_variables(position: Values, inputs: Inputs, at: Coordinates) -> tuple[Values, Values, Values]:
-    """The model's parameters and effects at this position, and the log Jacobian up to a constant."""
-    count = at.centre.shape[0]
-    bent, stretch = at.skew.bend(position[:count], pt)
+def parameters_at(position: Values, at: Coordinates) -> tuple[Values, Values, Values]:
+    """The model's parameters, their step from the centre before the shear, and the log Jacobian up to a constant."""
+    bent, stretch = at.skew.bend(position, pt)
     step = dot(at.factor, bent) + dot(at.bow, hinge(bent))
     # A shear, so volume is kept: the level moves to hold the cumulative hazard still as the other parameters move.
     hazard = -log_likelihood(at.centre + step * (1 - at.level), pt.zeros((0, 0)), at.anchor)
-    parameters = at.centre + step - at.tie * pt.log(hazard)
+    return at.centre + step - at.tie * pt.log(hazard), step, pt.log(stretch).sum()
 
-    # Each effect is measured from its approximate posterior mean given the parameters, in approximate posterior SDs.
-    noise = position[count:] + dot(at.squeeze * dot(at.directions, position[count:]), at.directions)
-    prior_variance = effect_variances(parameters, inputs.areas)
-    variance = 1 / (1 / prior_variance.ravel() + at.information)
-    effects = variance * (at.pull - dot(at.coupling, step)) + pt.sqrt(variance) * noise
-    return (parameters, effects.reshape(prior_variance.shape), pt.log(stretch).sum() + 0.5 * pt.log(variance).sum())
+
+def change_variables(position: Values, inputs: Inputs, at: Coordinates) -> tuple[dict[str, Values], Values]:
+    """The model's variables at this position, and the log Jacobian up to a constant.
+
+    Were the likelihood quadratic in the area effects, their share of the position would be exactly standard normal.
+    """
+    first_iid, first_spatial = at.centre.shape[0], at.centre.shape[0] + at.pull.shape[0]
+    parameters, step, log_jacobian = parameters_at(position[:first_iid], at)
+    shape, place = inputs.areas.shape(), inputs.areas.spatial.place
+    sd_iid, sd_spatial = area_sds(parameters, inputs.areas)
+    information, pull = at.information.reshape(shape), (at.pull - dot(at.coupling, step)).reshape(shape)
+
+    # First the spatial effects, with the independent ones integrated out; then the independent ones, given those.
+    variance = 1 / (1 + sd_iid[:, None] ** 2 * information)
+    diagonal = sd_spatial**2 * (variance * information).ravel()[place]
+    slope = sd_spatial * (variance * pull).ravel()[place]
+    spread: Any = Spread()(diagonal, slope, position[first_spatial:], *inputs.pattern)
+    mean = sd_iid[:, None] * variance * (pull - information * spatial_effects(parameters, spread[0], inputs.areas))
+    iid = mean + pt.sqrt(variance) * position[first_iid:first_spatial].reshape(shape)
+    log_jacobian += spread[1][0] + 0.5 * pt.log(variance).sum()
+    return {"parameters": parameters, "iid": iid, "spatial": spread[0]}, log_jacobian
 
 
 def numba_function(example_inputs: Inputs, example_coordinates: Coordinates, gradient: bool) -> Any:
@@ -38,11 +52,11 @@ def numba_function(example_inputs: Inputs, example_coordinates: Coordinates, gra
         for tree in (example_inputs, example_coordinates)
     )
     position = pt.dvector("position")
-    parameters, effects, log_jacobian = change_variables(position, inputs, coordinates)
-    outputs = [pt.concatenate([parameters, effects.ravel()])]
+    variables, log_jacobian = change_variables(position, inputs, coordinates)
+    outputs = [pt.concatenate([variables["parameters"], area_effects(**variables, priors=inputs.areas).ravel()])]
     if gradient:
         model = build_model(inputs)
-        values = {model.rvs_to_values[model["parameters"]]: parameters, model.rvs_to_values[model["effects"]]: effects}
+        values = {model.rvs_to_values[model[name]]: value for name, value in variables.items()}
         log_density = graph_replace(model.logp(), values) + log_jacobian
         outputs = [log_density, pt.grad(log_density, position)]
     mode = pytensor.compile.get_mode("NUMBA").including("local_remove_check_parameter", "local_remove_all_assert")

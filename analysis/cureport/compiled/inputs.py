@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cureport.compiled.kernels import kernel
-from cureport.models.areas import spectrum
+from cureport.compiled.sparse import Pattern
+from cureport.compiled.spatial import Spatial, spatial_of
 from cureport.models.halves import Half
 from cureport.models.latencies import Values
 from cureport.models.priors import uniform_sd_mixture
@@ -20,8 +21,6 @@ class Evidence(NamedTuple):
     layout: Integers
     rows: Rows
     log_entry: Floats
-    basis: Floats
-    spatial: Floats
 
 
 class CoefficientPriors(NamedTuple):
@@ -37,15 +36,21 @@ class CoefficientPriors(NamedTuple):
 
 class AreaPriors(NamedTuple):
     scales: AreaScales
-    structure: Floats
+    areas: Integers  # their number
+    spatial: Spatial
     precision: Floats  # of the half-normal priors
     separate: Floats  # 1 where the priors are on sd_iid and sd_spatial, and 0 where on their total
+
+    def shape(self) -> tuple[Any, Any]:
+        """Of the effects: parts by areas."""
+        return self.precision.shape[0], self.areas[0]
 
 
 class Inputs(NamedTuple):
     evidence: Evidence
     coefficients: CoefficientPriors
     areas: AreaPriors
+    pattern: Pattern
 
 
 class Skew(NamedTuple):
@@ -82,23 +87,20 @@ class Coordinates(NamedTuple):
     information: Floats  # the likelihood's curvature in each area effect, flattened
     pull: Floats  # its slope at zero, with the parameters at the centre
     coupling: Floats  # (effects, parameters): how that slope falls with a step from the centre
-    directions: Floats  # (few, effects): where the effects' posterior is still narrow
-    squeeze: Floats
 
 
 def inputs_of(half: Half) -> Inputs:
-    scales, structure = area_scales_of(half)
     evidence = Evidence(
         np.array([kernel(half.likelihood).address], np.int64),
         np.array(half.layout, np.int64),
         half.data.rows(),
         np.array([half.log_entry]),
-        spectrum(half.neighbours).basis if scales.spatial.any() else np.empty((0, 0)),
-        scales.spatial,
     )
     precision = np.array([effect.prior.scale**-2 for effect in half.effects], float)
     separate = np.array([effect.kind == "bym" for effect in half.effects], float)
-    return Inputs(evidence, coefficient_priors(half), AreaPriors(scales, structure, precision, separate))
+    spatial, pattern = spatial_of(half)
+    areas = AreaPriors(area_scales_of(half), np.array([half.neighbours.count], np.int64), spatial, precision, separate)
+    return Inputs(evidence, coefficient_priors(half), areas, pattern)
 
 
 def coefficient_priors(half: Half) -> CoefficientPriors:

@@ -88,25 +88,25 @@ def run_kernel(
 
 @compiled
 def log_likelihood(
-    kernel: int,
-    layout: Integers,
     parameters: Floats,
     effects: Floats,
+    kernel: Integers,
+    layout: Integers,
     table: Floats,
     blocks: Integers,
     runs: Integers,
-    log_entry: float,
-) -> tuple[float, Floats, Floats]:
-    """The value, and its gradients in the parameters and the effects."""
-    value, gradient, effects_gradient = (0.0, np.zeros(len(parameters)), np.zeros(effects.shape))
+    log_entry: Floats,
+) -> tuple[Floats, Floats, Floats]:
+    """The value, and its gradients in the parameters and the effects. It takes an Evidence's arrays."""
+    value, gradient, effects_gradient = np.zeros(1), np.zeros(len(parameters)), np.zeros(effects.shape)
     work = np.empty((WORK_ROWS, WORK_WIDTH))
     for index in range(len(blocks)):
         block = blocks[index]
         start, stop = block[0], block[1]
         predict(layout, parameters, effects, table, block, runs, work)
         rows = table[0, start:stop]
-        shape, extra = run_kernel(kernel, block[2], layout, parameters, rows, table.shape[1], work, log_entry)
-        value += total(work[VALUE, : stop - start])
+        shape, extra = run_kernel(kernel[0], block[2], layout, parameters, rows, table.shape[1], work, log_entry[0])
+        value[0] += total(work[VALUE, : stop - start])
         for part in range(2):
             at, first_row, columns, effect_row = part_of(layout, part)
             slopes = work[SLOPES + part, : stop - start]
@@ -133,34 +133,6 @@ def product(vector: Floats, matrix: Floats, vector_first: bool) -> Floats:
         else:
             result[k] = inner(vector, matrix[k])
     return result
-
-
-@compiled
-def rotate(values: Floats, basis: Floats, spatial: Floats, to_areas: bool) -> Floats:
-    """Takes the rows that are `spatial` from the basis (one vector a row) to areas, or back."""
-    result = np.zeros(values.shape)
-    for row in range(len(values)):
-        add_multiple(result[row], 1.0, product(values[row], basis, to_areas) if spatial[row] else values[row])
-    return result
-
-
-@compiled
-def in_basis(
-    parameters: Floats,
-    effects: Floats,
-    kernel: Integers,
-    layout: Integers,
-    table: Floats,
-    blocks: Integers,
-    runs: Integers,
-    log_entry: Floats,
-    basis: Floats,
-    spatial: Floats,
-) -> tuple[Floats, Floats, Floats]:
-    """The log-likelihood and its gradients, with spatial effects given along the basis. Takes an Evidence's arrays."""
-    by_area = rotate(effects, basis, spatial, np.bool_(True))
-    value, gradient, slopes = log_likelihood(kernel[0], layout, parameters, by_area, table, blocks, runs, log_entry[0])
-    return np.full(1, value), gradient, rotate(slopes, basis, spatial, np.bool_(False))
 
 
 @compiled

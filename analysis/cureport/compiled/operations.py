@@ -10,9 +10,11 @@ from pytensor.gradient import DisconnectedType
 from pytensor.graph import Apply, Op
 from pytensor.link.numba.dispatch import numba_funcify
 
+from cureport.compiled import likelihood as loops
+from cureport.compiled import sparse
 from cureport.compiled.inputs import Evidence, leaves
 from cureport.compiled.kernels import kernel
-from cureport.compiled.likelihood import in_basis, product
+from cureport.compiled.likelihood import product
 from cureport.models.contributions import Likelihood
 from cureport.models.latencies import Values
 
@@ -66,7 +68,7 @@ class LogLikelihood(Op):
         return Apply(self, [pt.as_tensor(value) for value in inputs], [pt.dvector(), pt.dvector(), pt.dmatrix()])
 
     def perform(self, node: Apply, inputs: Any, outputs: Any) -> None:
-        for output, value in zip(outputs, in_basis(*map(np.ascontiguousarray, inputs)), strict=True):
+        for output, value in zip(outputs, loops.log_likelihood(*map(np.ascontiguousarray, inputs)), strict=True):
             output[0] = value
 
     def connection_pattern(self, node: Apply) -> list[list[bool]]:
@@ -80,9 +82,55 @@ class LogLikelihood(Op):
 def compile_log_likelihood(op: Op, **_: Any) -> Any:
     @numba.njit
     def run(parameters: Any, effects: Any, *evidence: Any) -> Any:
-        address, layout, table, blocks, runs, log_entry, basis, spatial = evidence
-        parameters, effects = (np.ascontiguousarray(parameters), np.ascontiguousarray(effects))
-        return in_basis(parameters, effects, address, layout, table, blocks, runs, log_entry, basis, spatial)
+        return loops.log_likelihood(np.ascontiguousarray(parameters), np.ascontiguousarray(effects), *evidence)
+
+    return run
+
+
+class Spread(Op):
+    """Runs only in the sampler's compiled graph, as does the next."""
+
+    __props__ = ()
+
+    def make_node(self, *inputs: Any) -> Apply:
+        return Apply(self, list(inputs), [pt.dvector(), pt.dvector(), pt.dvector(), pt.dmatrix()])
+
+    def perform(self, node: Apply, inputs: Any, outputs: Any) -> None:
+        raise NotImplementedError
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        return [[position < 3, position < 3, False, False] for position in range(len(node.inputs))]
+
+    def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
+        slopes: Any = SpreadBack()(*cotangents[:2], inputs[2], *outputs[2:], *inputs[3:])
+        return slopes + [DisconnectedType()() for _ in inputs[3:]]
+
+
+class SpreadBack(Op):
+    __props__ = ()
+
+    def make_node(self, *inputs: Any) -> Apply:
+        return Apply(self, list(inputs), [pt.dvector(), pt.dvector(), pt.dvector()])
+
+    def perform(self, node: Apply, inputs: Any, outputs: Any) -> None:
+        raise NotImplementedError
+
+
+@numba_funcify.register(Spread)
+def compile_spread(op: Op, **_: Any) -> Any:
+    @numba.njit
+    def run(diagonal: Any, pull: Any, noise: Any, *pattern: Any) -> Any:
+        return sparse.spread(diagonal, pull, np.ascontiguousarray(noise), sparse.Pattern(*pattern))
+
+    return run
+
+
+@numba_funcify.register(SpreadBack)
+def compile_spread_back(op: Op, **_: Any) -> Any:
+    @numba.njit
+    def run(slopes: Any, of_jacobian: Any, noise: Any, factor: Any, kept: Any, *pattern: Any) -> Any:
+        slopes, noise = np.ascontiguousarray(slopes), np.ascontiguousarray(noise)
+        return sparse.spread_back(slopes, of_jacobian, noise, factor, kept, sparse.Pattern(*pattern))
 
     return run
 

@@ -5,6 +5,7 @@ import pytensor.tensor as pt
 
 from cureport.compiled.inputs import AreaPriors, CoefficientPriors, Inputs, inputs_of, map_leaves
 from cureport.compiled.operations import SYMBOLIC, KernelAddress, log_likelihood
+from cureport.compiled.spatial import Spatial
 from cureport.models.halves import Half
 from cureport.models.latencies import Values
 from cureport.models.scales import reported
@@ -33,18 +34,43 @@ def area_log_prior(parameters: Values, priors: AreaPriors) -> Values:
     return (half_normals + jacobian + to_separate_sds).sum()
 
 
-def effect_variances(parameters: Values, priors: AreaPriors) -> Values:
+def area_sds(parameters: Values, priors: AreaPriors) -> tuple[Values, Values]:
+    """What multiplies each part's independent effects, and each node's spatial effect."""
     total, share = priors.scales.split(parameters, SYMBOLIC)
-    return total[:, None] ** 2 * (1 - share[:, None] + share[:, None] * priors.structure)
+    nodes = priors.spatial
+    return total * pt.sqrt(1 - share), total[nodes.part] * pt.sqrt(share[nodes.part]) * nodes.scaling
+
+
+def region_means(spatial: Values, nodes: Spatial) -> Values:
+    return pt.zeros(nodes.region_size.shape)[nodes.region].inc(spatial) / nodes.region_size
+
+
+def spatial_log_prior(spatial: Values, nodes: Spatial) -> Values:
+    """The intrinsic CAR, and a normal on each region's mean. That is an island's prior, and is otherwise idle."""
+    differences = spatial[nodes.first] - spatial[nodes.second]
+    return -0.5 * ((differences**2).sum() + (nodes.region_size * region_means(spatial, nodes) ** 2).sum())
+
+
+def spatial_effects(parameters: Values, spatial: Values, priors: AreaPriors) -> Values:
+    nodes, shape = priors.spatial, priors.shape()
+    centred = spatial - (region_means(spatial, nodes) * (nodes.region_size > 1))[nodes.region]
+    return pt.zeros(shape[0] * shape[1])[nodes.place].inc(area_sds(parameters, priors)[1] * centred).reshape(shape)
+
+
+def area_effects(parameters: Values, iid: Values, spatial: Values, priors: AreaPriors) -> Values:
+    return area_sds(parameters, priors)[0][:, None] * iid + spatial_effects(parameters, spatial, priors)
 
 
 def build_model(inputs: Inputs) -> pm.Model:
-    """`inputs` holds tensors. Spatial effects are given along the map's basis, where they are independent."""
+    """`inputs` holds tensors."""
+    areas = inputs.areas
     with pm.Model(check_bounds=False) as model:
         parameters = pm.Flat("parameters", shape=inputs.coefficients.units.matrix.shape[0])
         pm.Potential("coefficient_priors", coefficient_log_prior(parameters, inputs.coefficients))
-        pm.Potential("area_sd_priors", area_log_prior(parameters, inputs.areas))
-        effects = pm.Normal("effects", 0, pt.sqrt(effect_variances(parameters, inputs.areas)))
+        pm.Potential("area_sd_priors", area_log_prior(parameters, areas))
+        iid, spatial = pm.Normal("iid", shape=areas.shape()), pm.Flat("spatial", shape=areas.spatial.place.shape[0])
+        pm.Potential("spatial_prior", spatial_log_prior(spatial, areas.spatial))
+        effects = pm.Deterministic("effects", area_effects(parameters, iid, spatial, areas))
         pm.Potential("likelihood", log_likelihood(parameters, effects, inputs.evidence))
     return model
 

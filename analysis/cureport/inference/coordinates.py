@@ -8,8 +8,8 @@ from scipy.optimize import minimize
 
 from cureport.compiled.density import Density
 from cureport.compiled.inputs import Coordinates, Evidence, Inputs, Skew, inputs_of, leaves
-from cureport.compiled.likelihood import in_basis, pointwise
-from cureport.inference.area_coordinates import around_effects, squeezed
+from cureport.compiled.likelihood import log_likelihood, pointwise
+from cureport.inference.area_coordinates import around_effects
 from cureport.inference.skew import loosest_first, skewed_by_density, skewed_by_draws
 from cureport.models.contributions import LOG_ZERO
 from cureport.models.halves import Half
@@ -34,18 +34,18 @@ def learnt_density(half: Half, inputs: Inputs, draws: Floats) -> Density:
     values = np.median(draws, axis=0)
     at = around(half, inputs, first_guess(half, inputs)._replace(centre=values[: half.size]), values)
     steps, anchor = draws[:, : half.size] - at.centre, leaves(at.anchor)
-    hazards = [-in_basis(at.centre + step * (1 - at.level), np.empty((0, 0)), *anchor)[0][0] for step in steps]
+    hazards = [-log_likelihood(at.centre + step * (1 - at.level), np.empty((0, 0)), *anchor)[0][0] for step in steps]
     return Density(inputs, skewed_by_draws(at, steps + np.outer(np.log(hazards), at.tie)))
 
 
 def around(half: Half, inputs: Inputs, at: Coordinates, values: Floats) -> Coordinates:
     if half.effects:
-        at = squeezed(half, inputs, around_effects(half, inputs, whitened(inputs, at), values), values)
+        at = around_effects(half, inputs, whitened(inputs, at), values)
     return loosest_first(half, whitened(inputs, whitened(inputs, tied(half, at))))
 
 
 def first_guess(half: Half, inputs: Inputs) -> Coordinates:
-    size, effects = half.size, inputs.areas.structure.size
+    size, effects = half.size, len(half.effects) * half.neighbours.count
     centre = np.zeros(size)
     centre[inputs.areas.scales.total_at] = np.log(0.2)
     return Coordinates(
@@ -59,8 +59,6 @@ def first_guess(half: Half, inputs: Inputs) -> Coordinates:
         information=np.zeros(effects),
         pull=np.zeros(effects),
         coupling=np.zeros((effects, size)),
-        directions=np.empty((0, effects)),
-        squeeze=np.empty(0),
     )
 
 
@@ -100,7 +98,7 @@ def anchor_of(half: Half, evidence: Evidence) -> Evidence:
     table[LOG_TIME] = table[LOG_END]
     rows = merge(np.zeros(ANCHORS, bool), np.zeros(ANCHORS, int), table[LOG_TIME:COVARIATES], table[COVARIATES:]).rows()
     layout = np.array(half.layout._replace(first_effects=-1, cure_effects=-1), np.int64)
-    return Evidence(evidence.kernel, layout, rows, np.array([LOG_ZERO]), np.empty((0, 0)), np.empty(0))
+    return Evidence(evidence.kernel, layout, rows, np.array([LOG_ZERO]))
 
 
 def tied(half: Half, at: Coordinates) -> Coordinates:
@@ -115,7 +113,7 @@ def tied(half: Half, at: Coordinates) -> Coordinates:
     table = table.copy()
     table[WEIGHT] /= ANCHORS * np.maximum(hazards[:, 0], 1e-8)
     anchor = at.anchor._replace(rows=at.anchor.rows._replace(table=table))
-    value, gradient, _ = in_basis(at.centre, np.empty((0, 0)), *leaves(anchor))
+    value, gradient, _ = log_likelihood(at.centre, np.empty((0, 0)), *leaves(anchor))
     slope = gradient[place] / value[0]
     level = np.eye(half.size)[place]
     tie = level / np.copysign(max(abs(slope), 0.2), slope)

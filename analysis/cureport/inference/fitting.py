@@ -61,22 +61,18 @@ def fit_half(half: Half, settings: Sampler, seed: int, cores: int = 1) -> Poster
     for retry in range(settings.retries + 1):
         attempt = settings_for(half, settings, retry, chains)
         if chains and chains.diverging.size >= PILOT.chains * PILOT.draws:
-            density = learnt_density(half, density.inputs, chains.values.reshape(-1, density.size))
-        # Across a thousand areas 15 steps make about half an orbit. NUTS would just miss the turn, and take 31.
-        depth = 4 if density.size > 1000 and attempt.target_accept <= 0.8 else 10
-        chains = sample(density, attempt, next(seeds), cores, depth)
-        posterior = posterior_of(half, chains, density.inputs.evidence.basis, attempts=retry + 1)
+            density = learnt_density(half, density.inputs, chains.values.reshape(-1, density.values_size))
+        chains = sample(density, attempt, next(seeds), cores)
+        posterior = posterior_of(half, chains, attempts=retry + 1)
         if posterior.convergence.converged:
             break
     return posterior
 
 
-def posterior_of(half: Half, chains: Chains, basis: Floats, attempts: int) -> Posterior:
+def posterior_of(half: Half, chains: Chains, attempts: int) -> Posterior:
     parameters = np.ascontiguousarray(chains.values[..., : half.size])
     shape = (*parameters.shape[:2], len(half.effects), half.neighbours.count)
     effects = chains.values[..., half.size :].reshape(shape).copy()
-    for row in np.flatnonzero([effect.spatial for effect in half.effects]):
-        effects[:, :, row] = effects[:, :, row] @ basis
     values = reported(half, parameters)
     summary = pd.DataFrame([vars(term) for term in values]).join(summarise(np.array(list(values.values()))))
     of_effects = diagnostics(np.moveaxis(effects.reshape(*shape[:2], -1), 2, 0))

@@ -13,6 +13,8 @@ from cureport.compiled.density import Density
 from cureport.models.rows import Floats
 from cureport.study.schema import Sampler
 
+MANY_DIMENSIONS, VERY_MANY_DIMENSIONS = 200, 2_000
+
 
 @dataclass(frozen=True)
 class Chains:
@@ -26,8 +28,17 @@ def starting_point(density: Density, seed: int | None) -> Floats:
     return np.random.default_rng(seed).uniform(-2, 2, density.size)
 
 
-def sample(density: Density, settings: Sampler, seed: int, cores: int, depth: int = 10) -> Chains:
-    shape = (density.size,)
+def trajectories(dimensions: int, target_accept: float) -> dict[str, Any]:
+    """Leapfrog steps must shrink as dimensions are added. Steps that are exact for a standard normal need not."""
+    if dimensions <= MANY_DIMENSIONS or target_accept > 0.95:  # so high a target means a posterior far from normal
+        return {}
+    exact = {"exact_normal_trajectory": True, "max_step_size": 1.0}  # longer steps can come round to where they began
+    # Stopping short of half an orbit mixes the tails best, which keeps the largest of thousands of R-hats down.
+    return exact | ({"target_integration_time": 2.8} if dimensions > VERY_MANY_DIMENSIONS else {})
+
+
+def sample(density: Density, settings: Sampler, seed: int, cores: int) -> Chains:
+    shape = (density.values_size,)
     model: Any = CompiledPyMCModel(
         dims={},
         compiled_logp_func=density.log_density_function,
@@ -36,8 +47,8 @@ def sample(density: Density, settings: Sampler, seed: int, cores: int, depth: in
         shared_data={},
         shared_var_keys={},
         user_data=density.table,
-        n_expanded=density.size,
-        shape_info=(["values"], [slice(0, density.size)], [shape]),
+        n_expanded=density.values_size,
+        shape_info=(["values"], [slice(0, density.values_size)], [shape]),
         logp_func=None,
         expand_func=None,
         _n_dim=density.size,
@@ -50,12 +61,12 @@ def sample(density: Density, settings: Sampler, seed: int, cores: int, depth: in
         tune=settings.tune,
         chains=settings.chains,
         target_accept=settings.target_accept,
-        maxdepth=depth,
         cores=min(cores, settings.chains),
         seed=seed,
         progress_bar=False,
         return_raw_trace=True,
         blocking=False,  # when it blocks, Ctrl-C returns a partial trace as though it were whole
+        **trajectories(density.size, settings.target_accept),
     )
     try:
         draws, statistics = running.wait().get_arrow_trace()

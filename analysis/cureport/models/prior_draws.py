@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import logit
 
-from cureport.models.areas import spectrum
+from cureport.models.areas import autoregression
 from cureport.models.halves import Half
 from cureport.models.priors import LARGEST_SD, SMALLEST_SD, AreaPrior, Prior
 from cureport.models.rows import Floats
@@ -28,8 +28,8 @@ def prior_draws(half: Half, count: int, rng: np.random.Generator) -> tuple[Float
     linear = parameters[:, :terms] - units.offset - units.per_shape * np.exp(parameters @ units.shape_picker)
     parameters[:, :terms] = np.linalg.solve(units.matrix[:terms].T, linear.T).T
 
-    scales, structure = area_scales_of(half)
-    effects = rng.standard_normal((count, *structure.shape))
+    scales = area_scales_of(half)
+    effects = rng.standard_normal((count, len(half.effects), half.neighbours.count))
     for row, effect in enumerate(half.effects):
         total, share = sd_draws(effect.prior, count, rng), np.zeros(count)
         if effect.kind == "bym":
@@ -40,8 +40,10 @@ def prior_draws(half: Half, count: int, rng: np.random.Generator) -> tuple[Float
             share = rng.uniform(size=count)
         larger = np.sqrt(np.maximum(1 - share, share / scales.unit_variance[row]))
         parameters[:, scales.total_at[row]] = -np.log(1 / total - scales.inverse_limit[row] * larger)
-        effects[:, row] *= total[:, None] * np.sqrt(1 - share[:, None] + share[:, None] * structure[row])
+        effects[:, row] *= (total * np.sqrt(1 - share))[:, None]
         if effect.spatial:
             parameters[:, scales.share_at[row]] = logit(share)
-            effects[:, row] = effects[:, row] @ spectrum(half.neighbours).basis
+            prior = autoregression(half.neighbours)
+            scaling, _ = prior.scaling(effect.kind)
+            effects[:, row] += (total * np.sqrt(share))[:, None] * scaling * prior.draws(count, rng)
     return parameters, effects

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cureport.models.areas import spectrum
+from cureport.models.areas import autoregression
 from cureport.models.contributions import Survival
 from cureport.models.design import Term
 from cureport.models.halves import Half
@@ -73,15 +73,14 @@ class AreaScales(NamedTuple):
         return total**2 * (1 - share), total**2 * share / self.unit_variance
 
 
-def area_scales_of(half: Half) -> tuple[AreaScales, Floats]:
-    """The scales, and the spatial structure's variance along each basis vector, as (parts, areas)."""
+def area_scales_of(half: Half) -> AreaScales:
     spatial = np.array([effect.spatial for effect in half.effects], np.int64)
     share_at = len(half.terms) + np.cumsum(1 + spatial) - 1
-    structure, unit_variance = np.zeros((len(spatial), half.neighbours.count)), np.ones(len(spatial))
+    unit_variance = np.ones(len(spatial))
     for row in np.flatnonzero(spatial):
-        structure[row], unit_variance[row] = spectrum(half.neighbours).structure(half.effects[row].kind)
+        _, unit_variance[row] = autoregression(half.neighbours).scaling(half.effects[row].kind)
     inverse_limit = np.array([1 / effect.prior.limit for effect in half.effects])
-    return AreaScales(share_at - spatial, share_at, spatial.astype(float), unit_variance, inverse_limit), structure
+    return AreaScales(share_at - spatial, share_at, spatial.astype(float), unit_variance, inverse_limit)
 
 
 def has_constant_fraction(half: Half) -> bool:
@@ -99,7 +98,7 @@ def reported(half: Half, parameters: Values, xp: Any = np) -> dict[Term, Values]
         else:
             logged = at in (half.layout.shape_at, half.layout.extra_at)
             values[term] = xp.exp(linear[..., at]) if logged else linear[..., at]
-    scales, _ = area_scales_of(half)
+    scales = area_scales_of(half)
     iid, spatial = scales.variances(*scales.split(parameters, xp))
     for row, effect in enumerate(half.effects):
         values[Term(effect.part, "sd_iid")] = xp.sqrt(iid[..., row])
