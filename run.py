@@ -61,6 +61,7 @@ def set_up(testing: bool) -> None:
         run(base_python(), "-m", "venv", VENV)
     print("Installing the pinned libraries into .venv. This happens once, and takes a minute or two.", file=sys.stderr)
     run(PYTHON, *PIP, "--editable", ".[test]" if testing else ".")
+    run(PYTHON, "-m", "compileall", "-q", "analysis")  # pip does this for every package but an editable one
     ready.touch()
     if testing:
         ready_to_test.touch()

@@ -1,9 +1,9 @@
 """Cure models for cancer registries, from a data file to a publishable report. docs/python.md describes this API."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from cureport.errors import InputError
+from cureport.importing import heavy_module
 
 if TYPE_CHECKING:
     from cureport.notebook import Fit, fit
@@ -27,4 +27,4 @@ HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in HOMES:
         raise AttributeError(f"module 'cureport' has no attribute {name!r}")
-    return getattr(import_module(f"cureport.{HOMES[name]}"), name)
+    return getattr(heavy_module(HOMES[name], samples=HOMES[name] != "pipeline"), name)

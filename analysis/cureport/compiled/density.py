@@ -1,7 +1,7 @@
 """The posterior density as the two C functions that nutpie calls.
 
-They are compiled from the PyMC model once, for all halves and all data. Later runs load the machine code, and so need
-not even import PyMC.
+They are compiled from the PyMC model once for all halves with area effects, and once for all without, whatever the
+data. Later runs load the machine code, and so need not even import PyMC.
 """
 
 import ctypes
@@ -21,53 +21,62 @@ from cureport.models.rows import Floats
 
 DOUBLES, TABLE = numba.types.CPointer(float64), numba.types.CPointer(int64)
 RECOVERABLE = 3  # nutpie takes a positive status for a divergence, and carries on
-FUNCTIONS: list[Any] = []
+FUNCTIONS: dict[bool, tuple[Any, Any]] = {}  # by whether there are area effects
 
 
-def graph_gradient(position: Any, table: Any) -> Any:
-    """Stands for the graph until Numba compiles a caller."""
+def graph(position: Any, table: Any, with_areas: bool, gradient: bool) -> Any:
+    """Stands for a graph until Numba compiles a caller."""
 
 
-def graph_values(position: Any, table: Any) -> Any:
-    """Stands for the graph until Numba compiles a caller."""
+def entry_points(with_areas: bool) -> tuple[Any, Any]:
+    def log_density(size: Any, position: Any, gradient: Any, value: Any, table: Any) -> int:
+        result, slopes = graph(numba.carray(position, size), numba.carray(table, (table[0], 3))[1:], with_areas, True)
+        value[0] = result.item()
+        finite = np.isfinite(value[0])
+        for i in range(len(slopes)):
+            gradient[i] = slopes[i]
+            finite &= np.isfinite(slopes[i])
+        return 0 if finite else RECOVERABLE
+
+    def values(size: Any, _: Any, position: Any, result: Any, table: Any) -> int:
+        (found,) = graph(numba.carray(position, size), numba.carray(table, (table[0], 3))[1:], with_areas, False)
+        for i in range(len(found)):
+            result[i] = found[i]
+        return 0
+
+    for function in (log_density, values):  # files and locks go by name, so two processes can compile one kind each
+        function.__qualname__ = stored_name(function.__name__, with_areas)
+    return log_density, values
 
 
-def log_density_entry(size: Any, position: Any, gradient: Any, value: Any, table: Any) -> int:
-    result, slopes = graph_gradient(numba.carray(position, size), numba.carray(table, (table[0], 3))[1:])
-    value[0] = result.item()
-    finite = np.isfinite(value[0])
-    for i in range(len(slopes)):
-        gradient[i] = slopes[i]
-        finite &= np.isfinite(slopes[i])
-    return 0 if finite else RECOVERABLE
+def stored_name(function: str, with_areas: bool) -> str:
+    return f"{function}_{'with' if with_areas else 'without'}_areas"
 
 
-def values_entry(size: Any, _: Any, position: Any, result: Any, table: Any) -> int:
-    (values,) = graph_values(numba.carray(position, size), numba.carray(table, (table[0], 3))[1:])
-    for i in range(len(values)):
-        result[i] = values[i]
-    return 0
+def is_compiled(with_areas: bool) -> bool:
+    return any(code_folder().glob(f"*/*.{stored_name('values', with_areas)}-*.nbi"))
 
 
-def c_functions(inputs: Inputs, coordinates: Coordinates) -> list[Any]:
-    """The arguments serve only as examples of the arrays' types, and only if nothing is compiled yet."""
+def c_functions(inputs: Inputs, coordinates: Coordinates) -> tuple[Any, Any]:
+    """The arrays serve as examples of their types, if nothing is compiled yet."""
 
-    def built(gradient: bool) -> Any:
+    def built(position: Any, table: Any, with_areas: Any, gradient: Any) -> Any:
         from cureport.compiled.graph import numba_function
 
-        return numba_function(inputs, coordinates, gradient)
+        return numba_function(*examples, with_areas.literal_value, gradient.literal_value)
 
+    with_areas = bool(len(coordinates.pull))
     with stored():
         if not FUNCTIONS:
-            overload(graph_gradient)(lambda position, table: built(gradient=True))
-            overload(graph_values)(lambda position, table: built(gradient=False))
-            log_density = load(log_density_entry, int64(uint64, DOUBLES, DOUBLES, DOUBLES, TABLE))
-            FUNCTIONS[:] = log_density, load(values_entry, int64(uint64, uint64, DOUBLES, DOUBLES, TABLE))
-    return FUNCTIONS
-
-
-def is_compiled() -> bool:
-    return any(code_folder().glob(f"*/*{values_entry.__name__}*.nbi"))
+            examples = [map_leaves(lambda array: array[:0].copy(), tree) for tree in (inputs, coordinates)]
+            overload(graph, prefer_literal=True, strict=False)(built)
+        if with_areas not in FUNCTIONS:
+            log_density, values = entry_points(with_areas)
+            FUNCTIONS[with_areas] = (
+                load(log_density, int64(uint64, DOUBLES, DOUBLES, DOUBLES, TABLE)),
+                load(values, int64(uint64, uint64, DOUBLES, DOUBLES, TABLE)),
+            )
+    return FUNCTIONS[with_areas]
 
 
 class WithoutPyMC(Compiler):
@@ -84,9 +93,8 @@ class WithoutPyMC(Compiler):
 
 
 def load(function: Any, signature: Any) -> Any:
-    with FileLock(
-        code_folder() / f"{function.__name__}.lock"
-    ):  # a second process waits, and then loads the first's work
+    # A second process waits, and then loads the first's work.
+    with FileLock(code_folder() / f"{function.__qualname__}.lock"):
         return numba.cfunc(signature, cache=True, error_model="numpy", pipeline_class=WithoutPyMC)(function)
 
 

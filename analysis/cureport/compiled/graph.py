@@ -23,13 +23,12 @@ def parameters_at(position: Values, at: Coordinates) -> tuple[Values, Values, Va
     return at.centre + step - at.tie * pt.log(hazard), step, pt.log(stretch).sum()
 
 
-def change_variables(position: Values, inputs: Inputs, at: Coordinates) -> tuple[dict[str, Values], Values]:
-    """The model's variables at this position, and the log Jacobian up to a constant.
+def effects_at(position: Values, parameters: Values, step: Values, inputs: Inputs, at: Coordinates) -> tuple[Any, Any]:
+    """The model's two kinds of area effect, and the log Jacobian up to a constant.
 
-    Were the likelihood quadratic in the area effects, their share of the position would be exactly standard normal.
+    Were the likelihood quadratic in them, this part of the position would be exactly standard normal.
     """
-    first_iid, first_spatial = at.centre.shape[0], at.centre.shape[0] + at.pull.shape[0]
-    parameters, step, log_jacobian = parameters_at(position[:first_iid], at)
+    count = at.pull.shape[0]
     shape, place = inputs.areas.shape(), inputs.areas.spatial.place
     sd_iid, sd_spatial = area_sds(parameters, inputs.areas)
     information, pull = at.information.reshape(shape), (at.pull - dot(at.coupling, step)).reshape(shape)
@@ -38,24 +37,28 @@ def change_variables(position: Values, inputs: Inputs, at: Coordinates) -> tuple
     variance = 1 / (1 + sd_iid[:, None] ** 2 * information)
     diagonal = sd_spatial**2 * (variance * information).ravel()[place]
     slope = sd_spatial * (variance * pull).ravel()[place]
-    spread: Any = Spread()(diagonal, slope, position[first_spatial:], *inputs.pattern)
+    spread: Any = Spread()(diagonal, slope, position[count:], *inputs.pattern)
     mean = sd_iid[:, None] * variance * (pull - information * spatial_effects(parameters, spread[0], inputs.areas))
-    iid = mean + pt.sqrt(variance) * position[first_iid:first_spatial].reshape(shape)
-    log_jacobian += spread[1][0] + 0.5 * pt.log(variance).sum()
-    return {"parameters": parameters, "iid": iid, "spatial": spread[0]}, log_jacobian
+    iid = mean + pt.sqrt(variance) * position[:count].reshape(shape)
+    return {"iid": iid, "spatial": spread[0]}, spread[1][0] + 0.5 * pt.log(variance).sum()
 
 
-def numba_function(example_inputs: Inputs, example_coordinates: Coordinates, gradient: bool) -> Any:
+def numba_function(example_inputs: Inputs, example_coordinates: Coordinates, with_areas: bool, gradient: bool) -> Any:
     """A function of the position and of each array. It gives the log density and gradient, or the model's values."""
     inputs, coordinates = (
         map_leaves(lambda array: pt.tensor(dtype=array.dtype, shape=(None,) * array.ndim), tree)
         for tree in (example_inputs, example_coordinates)
     )
     position = pt.dvector("position")
-    variables, log_jacobian = change_variables(position, inputs, coordinates)
-    outputs = [pt.concatenate([variables["parameters"], area_effects(**variables, priors=inputs.areas).ravel()])]
+    count = coordinates.centre.shape[0]
+    parameters, step, log_jacobian = parameters_at(position[:count], coordinates)
+    variables, outputs = {"parameters": parameters}, [parameters]
+    if with_areas:
+        effects, of_effects = effects_at(position[count:], parameters, step, inputs, coordinates)
+        variables, log_jacobian = variables | effects, log_jacobian + of_effects
+        outputs = [pt.concatenate([parameters, area_effects(**variables, priors=inputs.areas).ravel()])]
     if gradient:
-        model = build_model(inputs)
+        model = build_model(inputs, with_areas)
         values = {model.rvs_to_values[model[name]]: value for name, value in variables.items()}
         log_density = graph_replace(model.logp(), values) + log_jacobian
         outputs = [log_density, pt.grad(log_density, position)]
@@ -70,7 +73,7 @@ def numba_function(example_inputs: Inputs, example_coordinates: Coordinates, gra
         for row, array in enumerate(arguments[1:])
     ]
     scope = {"graph": function.vm.jit_fn, "numba": numba, "carray": numba.carray, "pointer": pointer}
-    exec(f"def unpack(position, table): return graph(position, {', '.join(arrays)})", scope)
+    exec(f"def unpack(position, table, *_): return graph(position, {', '.join(arrays)})", scope)
     return scope["unpack"]
 
 

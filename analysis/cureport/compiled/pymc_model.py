@@ -61,16 +61,19 @@ def area_effects(parameters: Values, iid: Values, spatial: Values, priors: AreaP
     return area_sds(parameters, priors)[0][:, None] * iid + spatial_effects(parameters, spatial, priors)
 
 
-def build_model(inputs: Inputs) -> pm.Model:
+def add_area_effects(parameters: Values, priors: AreaPriors) -> Values:
+    iid, spatial = pm.Normal("iid", shape=priors.shape()), pm.Flat("spatial", shape=priors.spatial.place.shape[0])
+    pm.Potential("area_sd_priors", area_log_prior(parameters, priors))
+    pm.Potential("spatial_prior", spatial_log_prior(spatial, priors.spatial))
+    return pm.Deterministic("effects", area_effects(parameters, iid, spatial, priors))
+
+
+def build_model(inputs: Inputs, with_areas: bool) -> pm.Model:
     """`inputs` holds tensors."""
-    areas = inputs.areas
     with pm.Model(check_bounds=False) as model:
         parameters = pm.Flat("parameters", shape=inputs.coefficients.units.matrix.shape[0])
         pm.Potential("coefficient_priors", coefficient_log_prior(parameters, inputs.coefficients))
-        pm.Potential("area_sd_priors", area_log_prior(parameters, areas))
-        iid, spatial = pm.Normal("iid", shape=areas.shape()), pm.Flat("spatial", shape=areas.spatial.place.shape[0])
-        pm.Potential("spatial_prior", spatial_log_prior(spatial, areas.spatial))
-        effects = pm.Deterministic("effects", area_effects(parameters, iid, spatial, areas))
+        effects = add_area_effects(parameters, inputs.areas) if with_areas else pt.zeros((0, 0))
         pm.Potential("likelihood", log_likelihood(parameters, effects, inputs.evidence))
     return model
 
@@ -79,7 +82,7 @@ def model_of(half: Half) -> pm.Model:
     """The model with this half's data in it, and each reported term as a named variable."""
     inputs = map_leaves(pt.as_tensor, inputs_of(half))
     evidence = inputs.evidence._replace(kernel=KernelAddress(half.likelihood)())
-    with build_model(inputs._replace(evidence=evidence)) as model:
+    with build_model(inputs._replace(evidence=evidence), bool(half.effects)) as model:
         for term, value in reported(half, model["parameters"], SYMBOLIC).items():
             pm.Deterministic(f"{term.part} {term.term}".replace("/", " or "), value)
     return model

@@ -1,5 +1,6 @@
 """DIC and PSIS-LOO of one half, from the same kernel that it was sampled with."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,7 @@ from cureport.compiled.psis import leave_one_out
 from cureport.inference.fitting import Posterior
 from cureport.models.contributions import Survival
 from cureport.models.halves import Half
-from cureport.models.rows import WEIGHT, Floats
+from cureport.models.rows import WEIGHT, Floats, Integers
 from cureport.models.scales import has_constant_fraction
 
 
@@ -38,7 +39,7 @@ def posterior_means(half: Half, parameters: Floats) -> Floats:
     return means
 
 
-def criteria_of(half: Half, posterior: Posterior, loo: bool = True) -> Criteria:
+def criteria_of(half: Half, posterior: Posterior, loo: bool = True, cores: int = 1) -> Criteria:
     table, blocks, runs = half.data.rows()
     address, layout = kernel(half.likelihood).address, np.array(half.layout, np.int64)
     parameters, effects = posterior.flat()
@@ -46,7 +47,8 @@ def criteria_of(half: Half, posterior: Posterior, loo: bool = True) -> Criteria:
     loo = loo and isinstance(half.likelihood, Survival)
 
     mean, at_centre, elpd, in_sample, pareto_k = np.zeros((5, table.shape[1]))
-    for block in blocks:
+
+    def score(block: Integers) -> None:
         rows = slice(block[0], block[1])
         at_centre[rows] = pointwise(address, layout, *centre, table, block, runs, half.log_entry)[:, 0]
         values = pointwise(address, layout, parameters, effects, table, block, runs, half.log_entry)
@@ -54,6 +56,8 @@ def criteria_of(half: Half, posterior: Posterior, loo: bool = True) -> Criteria:
         if loo:
             elpd[rows], in_sample[rows], pareto_k[rows] = leave_one_out(values)
 
+    with ThreadPoolExecutor(cores) as threads:
+        list(threads.map(score, blocks))
     weight, in_own_unit = table[WEIGHT], half.to_own_time_unit()
     return Criteria(
         mean_deviance=-2 * float(weight @ (mean + in_own_unit)),

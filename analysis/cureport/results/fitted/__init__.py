@@ -3,6 +3,7 @@
 import pandas as pd
 
 from cureport.cohort.selection import Selection
+from cureport.importing import heavy_module
 from cureport.inference.cache import Cache, key_of
 from cureport.inference.workers import Workers
 from cureport.progress import Progress
@@ -17,9 +18,8 @@ def analyse(selection: Selection, workers: Workers, cache: Cache, progress: Prog
     if found:
         progress.say(f"Reusing the finished fits{f' of {len(found)} strata' if selection.study.strata else ''}.")
     if fresh := [brief for brief in briefs if brief.stratum not in found]:
-        from cureport.results.fitted.stages import findings_of  # loads the sampler, which a rebuild does not need
-
-        for stratum, findings in findings_of(fresh, workers, cache, progress).items():
+        stages = heavy_module("results.fitted.stages", samples=True)  # which a rebuild does not need
+        for stratum, findings in stages.findings_of(fresh, workers, cache, progress).items():
             found[stratum] = findings
             if not findings.analyses[stratum].failures:
                 cache.put(keys[stratum], findings)

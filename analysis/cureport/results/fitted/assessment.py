@@ -34,7 +34,7 @@ def assess(half: Half, brief: Brief, posterior: Posterior | None, cores: int, in
             tables["curves"] = overall_curve(half, posterior, brief)
     if in_full and half.effects:
         tables["areas"] = areas_of(half, posterior, brief)
-    return Assessment(posterior, criteria_of(half, posterior) if in_full else None, tables)
+    return Assessment(posterior, criteria_of(half, posterior, cores=cores) if in_full else None, tables)
 
 
 def ratio_names(half: Half, patients: Patients) -> dict[str, str]:

@@ -15,9 +15,6 @@ from cureport.results.groups import groups
 from cureport.results.timeline import timeline
 from cureport.study.schema import Model, Priors, Sampler
 
-# Beyond these, refits under other priors would take many minutes, and are done only if the study asks for them.
-MANY_PATIENTS, MANY_AREAS = 200_000, 1_000
-
 
 @dataclass(frozen=True)
 class Brief:
@@ -42,8 +39,6 @@ class Brief:
     def other_priors(self, model: Model) -> tuple[Priors, ...]:
         own = self.priors_of(model)
         usual: tuple[Priors, ...] = ("wide", "narrow") if own == "default" else ("default", "wide")
-        if len(self.patients) > MANY_PATIENTS or (self.atlas and len(self.atlas.areas) > MANY_AREAS):
-            usual = ()
         return tuple(dict.fromkeys(p for p in (usual if self.sensitivity is None else self.sensitivity) if p != own))
 
     def curve_times(self) -> Floats:

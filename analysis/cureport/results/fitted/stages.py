@@ -45,12 +45,13 @@ class Batch:
         here = not self.workers.pool and (len(cost) <= 1 or sum(cost.values()) < LIGHT)
         # Cores that no other fit needs go to a fit's chains.
         cores = 1 if self.workers.client else max(self.workers.jobs // (1 if here else len(cost) or 1), 1)
-        fits = [
-            (key, partial(assess, *self.fits[key], kept[key], cores, in_full))
-            for key in sorted(cost, key=cost.__getitem__, reverse=True)
-        ]
-        # On first use the longest fit compiles the sampler, while the other workers have tasks that do not need it.
-        tasks: dict[Any, Callable[[], Any]] = dict(fits[:1]) | self.others | dict(fits[1:])
+        longest_first = sorted(cost, key=cost.__getitem__, reverse=True)
+        fits = {key: partial(assess, *self.fits[key], kept[key], cores, in_full) for key in longest_first}
+        # On first use, one fit with area effects and one without start by compiling their samplers side by side.
+        pioneers = {bool(self.fits[key][0].effects): key for key in reversed(longest_first)}
+        if not (self.workers.client or all(map(is_compiled, pioneers))):
+            self.progress.say("Compiling the sampler. This happens once, and takes up to half a minute.")
+        tasks: dict[Any, Callable[[], Any]] = {key: fits[key] for key in pioneers.values()} | self.others | fits
         results = {}
         for key, result in self.progress.track(self.workers.run(tasks, here), len(tasks), description):
             results[key] = result
@@ -147,7 +148,5 @@ def fit_strata(
 
 
 def findings_of(briefs: list[Brief], workers: Workers, cache: Cache, progress: Progress) -> dict[str, Findings]:
-    if not (workers.client or is_compiled()):
-        progress.say("Compiling the sampler. This happens once, and takes about half a minute.")
     strata, results = fit_strata(briefs, workers, cache, progress)
     return {stratum.brief.stratum: stratum.findings(results) for stratum in strata}
