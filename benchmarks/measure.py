@@ -14,7 +14,7 @@ import numpy as np
 import psutil
 
 from cureport.inference.fitting import fit_half
-from cureport.models.areas import Neighbours, spectrum
+from cureport.models.areas import Neighbours, autoregression
 from cureport.models.design import design_of, raw_columns
 from cureport.models.halves import halves_of
 from cureport.study.schema import Sampler
@@ -62,8 +62,9 @@ def arrays(patients, covariates, atlas=None):
     background = np.zeros(len(patients)) if patients.background_hazard is None else patients.background_hazard
     found = {"time": patients.time, "event": patients.event, "x": np.ascontiguousarray(x), "background": background}
     if atlas:
-        shape = spectrum(Neighbours(len(atlas.areas), tuple(map(tuple, atlas.pairs))))
-        root = (shape.basis.T * np.sqrt(shape.variances))[:, shape.variances > 0]
+        prior = autoregression(Neighbours(len(atlas.areas), tuple(map(tuple, atlas.pairs))))
+        precisions, vectors = np.linalg.eigh(prior.precision.toarray())
+        root = vectors[:, precisions > 1e-9] / np.sqrt(precisions[precisions > 1e-9])
         found |= {"area": patients.area.codes.astype(int), "areas": len(atlas.areas), "spatial_root": root}
     return found
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from benchmarks.measure import cureport
 from cureport.geography import county_atlas
-from cureport.models.areas import Neighbours, spectrum
+from cureport.models.areas import Neighbours, autoregression
 from cureport.models.simulate import event_times
 
 STUDY = """\
@@ -27,8 +27,8 @@ cure = { covariates = ["stage"] }
 def build(folder, count, states):
     atlas, rng = county_atlas(states), np.random.default_rng(1)
     areas = len(atlas.areas)
-    shape = spectrum(Neighbours(areas, tuple(map(tuple, atlas.pairs))))
-    effects = 0.2 * (np.sqrt(shape.variances) * rng.normal(size=areas)) @ shape.basis + 0.1 * rng.normal(size=areas)
+    (spatial,) = autoregression(Neighbours(areas, tuple(map(tuple, atlas.pairs)))).draws(1, rng)
+    effects = 0.2 * spatial + 0.1 * rng.normal(size=areas)
     sizes = rng.lognormal(0, 1.5, areas)
     area, age = rng.choice(areas, count, p=sizes / sizes.sum()), rng.normal(66, 10, count).round()
     stage, sex = rng.choice(3, count, p=[0.5, 0.3, 0.2]), rng.integers(2, size=count)

@@ -9,7 +9,7 @@ import pytest
 from scipy import integrate, stats
 
 import cureport
-from cohorts import mixture_frame
+from cohorts import ATLAS, mixture_frame
 
 FRAME = mixture_frame(1500)
 fit = partial(cureport.fit, time="months", event="died", time_unit="months", jobs=1)
@@ -185,10 +185,15 @@ def test_a_fit_that_is_too_short_retries_twice_and_says_so():
     assert fitted.tables["fit"].loc[0, ["attempts", "draws", "converged", "chosen"]].tolist() == [3, 160, False, False]
 
 
-def test_pymc_samples_the_same_posterior_from_the_model_itself():
+@pytest.mark.parametrize("area", ["none", "bym"])
+def test_pymc_samples_the_same_posterior_from_the_model_itself(area, tmp_path):
     import pymc as pm
 
-    fitted = fit(FRAME[:200], survival=["stage"])
+    pd.DataFrame(np.array(ATLAS.areas)[[*ATLAS.pairs, (8, 8)]], columns=["one", "other"]).to_csv(
+        pairs := tmp_path / "pairs.csv", index=False
+    )
+    survival = {"covariates": ["stage"], "area": area}
+    fitted = fit(FRAME[:200], survival=survival, area="district", geography={"neighbours": pairs})
     trace = pm.sample(500, tune=400, chains=2, cores=1, model=fitted.model, random_seed=1, progressbar=False)
     for row in fitted.estimates.itertuples():
         assert float(trace["posterior"][f"{row.part} {row.term}"].mean()) == pytest.approx(row.mean, abs=0.3 * row.sd)

@@ -61,4 +61,6 @@ def spatial_of(half: Half) -> tuple[Spatial, Pattern]:
     scaling = np.concatenate([autoregression(half.neighbours).scaling(half.effects[row].kind)[0] for row in rows])
     first, second = np.argsort(order)[np.transpose(pairs)]
     sizes = np.bincount(prior.region).astype(float)
-    return Spatial(part * count + order % count, part, scaling[order], first, second, prior.region[order], sizes), pattern
+    return Spatial(
+        part * count + order % count, part, scaling[order], first, second, prior.region[order], sizes
+    ), pattern

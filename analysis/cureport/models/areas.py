@@ -16,6 +16,7 @@ from cureport.models.rows import Floats, Integers
 from cureport.study.schema import AreaEffect
 
 AREAS_AT_ONCE = 256
+MAX_WORK = 2e8  # 300 times that of all US counties, and hours of sampling
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,11 @@ class Autoregression:
         pins[np.unique(self.region, return_index=True)[1]] = 1
         matrix = (self.precision + sparse.diags_array(pins * (self.region_size > 1))).tocsc()
         return splu(matrix, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+
+    @property
+    def work(self) -> float:
+        """Multiplications in factorising the precision, which the sampler does for every gradient."""
+        return float((np.diff(self.pinned.L.indptr).astype(float) ** 2).sum() / 2)
 
     def centred(self, values: Floats) -> Floats:
         """Of values shaped (areas, any)."""

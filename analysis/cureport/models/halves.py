@@ -10,7 +10,7 @@ import pandas as pd
 from cureport.cohort.patients import Patients
 from cureport.errors import InputError, suggestion
 from cureport.geography.atlas import Atlas
-from cureport.models.areas import Neighbours
+from cureport.models.areas import MAX_WORK, Neighbours, autoregression
 from cureport.models.contributions import LOG_FOREVER, LOG_ZERO, Censoring, Likelihood, Survival
 from cureport.models.curve import Curve
 from cureport.models.design import Design, Term, design_of
@@ -213,4 +213,10 @@ def neighbours_of(effects: tuple[Effect, ...], patients: Patients, atlas: Atlas 
         raise InputError(
             'a spatial effect needs areas that have neighbours. Give them under [geography], or use area = "iid".'
         )
-    return Neighbours(count, tuple((int(a), int(b)) for a, b in atlas.pairs))
+    neighbours = Neighbours(count, tuple((int(a), int(b)) for a, b in atlas.pairs))
+    if autoregression(neighbours).work > MAX_WORK:
+        raise InputError(
+            f"the {len(atlas.pairs):,} pairs of neighbours link these {count:,} areas more densely than borders do, "
+            'and sampling would take hours. Under [geography], pair only nearby areas; or use area = "iid".'
+        )
+    return neighbours

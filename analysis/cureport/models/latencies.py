@@ -5,7 +5,7 @@ Each is declared once, in NumPy. The likelihood's compiled loop is traced from t
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -38,28 +38,27 @@ class Latency:
         return self.stretch(shape) * (log_time - predictor)
 
 
+WEIBULL = Latency(
+    "weibull",
+    "Weibull",
+    log_survival=lambda z: -np.exp(z),
+    log_density=lambda z: z - np.exp(z),
+    proportional_hazards=True,
+    equation=r"S_0(t) = \exp(-e^{\eta} t^{\mu})",
+    spoken="S nought of t is the exponential of minus e to the eta times t to the mu",
+)
 LATENCIES = {
     latency.name: latency
     for latency in (
-        Latency(
-            "exponential",
-            "exponential",
-            log_survival=lambda z: -np.exp(z),
-            log_density=lambda z: z - np.exp(z),
-            proportional_hazards=True,
+        replace(
+            WEIBULL,
+            name="exponential",
+            title="exponential",
             has_shape=False,
             equation=r"S_0(t) = \exp(-e^{\eta} t)",
             spoken="S nought of t is the exponential of minus t times e to the eta",
         ),
-        Latency(
-            "weibull",
-            "Weibull",
-            log_survival=lambda z: -np.exp(z),
-            log_density=lambda z: z - np.exp(z),
-            proportional_hazards=True,
-            equation=r"S_0(t) = \exp(-e^{\eta} t^{\mu})",
-            spoken="S nought of t is the exponential of minus e to the eta times t to the mu",
-        ),
+        WEIBULL,
         Latency(
             "lognormal",
             "lognormal",

@@ -43,8 +43,8 @@ class Methods:
 
     model: Model
     summary: str  # such as "Weibull mixture cure model"
-    equations: tuple[tuple[str, str], ...]  # each in LaTeX, and in words for its alt text
-    sentences: tuple[str, ...]  # family, latency, likelihood, area effects
+    predictors: tuple[str, ...]  # a sentence for each part
+    sentences: tuple[str, ...]  # on splines, area effects and the likelihood
     priors: tuple[tuple[str, str], ...]  # parameter, prior
     meanings: dict[str, str]  # for each part, which way its coefficients point
     ratios: dict[str, str]  # for each part, what its exponentiated coefficients are

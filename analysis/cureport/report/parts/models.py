@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from cureport.models.families import FAMILIES
 from cureport.models.latencies import LATENCIES
 from cureport.report.exhibits import Equation, Heading, Indented, Table
 from cureport.report.numbers import ABSENT, Row, bracketed, capital, fixed, listed, percent, probability, tenths, value
@@ -13,6 +14,9 @@ from cureport.study.schema import Part
 
 AREA_EFFECTS = {"iid": "UH", "bym": "UH + CH", "bym2": "BYM2"}
 AREA_NOTE = "UH: independent area effects. CH: spatially correlated area effects. BYM2: a scaled mixture of the two."
+CENSORING = Equation(
+    r"\operatorname{logit} P(\nu = 1) = \zeta", "the logit of the probability of an observed event is zeta"
+)
 CONVERGENCE_RULE = (
     "A fit has converged when every R-hat is below 1.01, every bulk and tail effective sample size (ESS) is above 400, "
     "and at most 0.1% of its draws diverged."
@@ -168,16 +172,14 @@ def description(strata: Sequence[Stratum]) -> dict[str, object]:
     """The models in sentences and equations, each said once. The featured ones come first."""
     featured = [stratum.methods for stratum in strata if stratum.fitted]
     methods = [*featured, *distinct_methods(strata)]
-    # A model's first sentence and equation are its family's, and its second equation is its latency's.
-    families = {each.sentences[0]: Equation(*each.equations[0]) for each in methods}
-    latencies = {LATENCIES[each.model.latency].title: Equation(*each.equations[1]) for each in methods}
-    general = (text for each in methods for text in each.sentences[1:] if "linear predictor" not in text)
+    families = dict.fromkeys(FAMILIES[each.model.family] for each in methods)
+    latencies = dict.fromkeys(LATENCIES[each.model.latency] for each in methods)
     return {
-        "families": list(families.items()),
-        "latencies": list(latencies.items()),
-        "other_equations": [Equation(*pair) for pair in dict.fromkeys(e for m in methods for e in m.equations[2:])],
-        "sentences": list(dict.fromkeys(general)),
-        "predictors": [text for each in featured[:1] for text in each.sentences if "linear predictor" in text],
+        "families": [(each.description, Equation(each.equation, each.spoken)) for each in families],
+        "latencies": [(each.title, Equation(each.equation, each.spoken)) for each in latencies],
+        "other_equations": [CENSORING] * any(each.model.censoring for each in methods),
+        "sentences": list(dict.fromkeys(text for each in methods for text in each.sentences)),
+        "predictors": [text for each in featured[:1] for text in each.predictors],
         "citations": list(dict.fromkeys(citation for each in methods for citation in each.citations)),
         "convergence_rule": CONVERGENCE_RULE,
     }

@@ -31,7 +31,6 @@ EFFECTS = {
     "bym": "independent normal area effects (UH) plus an intrinsic conditional autoregression (CH)",
     "bym2": "area effects that mix an independent and a scaled spatial part (BYM2)",
 }
-CENSORING = (r"\operatorname{logit} P(\nu = 1) = \zeta", "the logit of the probability of an observed event is zeta")
 
 
 def methods_of(fit: Fitted, patients: Patients) -> Methods:
@@ -51,7 +50,7 @@ def methods_of(fit: Fitted, patients: Patients) -> Methods:
         summary=f"{latency.title} {family.title} model"
         if family.single_cause
         else f"{family.title} model with {latency.title} latency",
-        equations=((family.equation, family.spoken), (latency.equation, latency.spoken), *[CENSORING] * censoring),
+        predictors=tuple(predictors(fit)),
         sentences=tuple(sentences(fit, patients)),
         priors=tuple(dict.fromkeys(row for half in halves for row in priors_of(half))),
         meanings={part: meaning(part, half, patients) for half in halves for part in half.designs},
@@ -61,16 +60,20 @@ def methods_of(fit: Fitted, patients: Patients) -> Methods:
     )
 
 
-def sentences(fit: Fitted, patients: Patients) -> list[str]:
-    survival = fit.halves["survival"]
-    predictors = {"survival": "η", "cure": survival.family.cure_scale, "censoring": "ζ"}
-    found = [survival.family.description]
+def predictors(fit: Fitted) -> list[str]:
+    symbols = {"survival": "η", "cure": fit.halves["survival"].family.cure_scale, "censoring": "ζ"}
+    found = []
     for half in fit.halves.values():
         effects = {effect.part: EFFECTS[effect.kind] for effect in half.effects}
         for part, design in half.designs.items():
             held = ["an intercept", *["the covariates"] * bool(design.terms), *[effects.get(part)] * (part in effects)]
             listed = f"{', '.join(map(str, held[:-1]))} and {held[-1]}" if len(held) > 1 else "an intercept only"
-            found.append(f"The {part} part's linear predictor, {predictors[part]}, has {listed}.")
+            found.append(f"The {part} part's linear predictor, {symbols[part]}, has {listed}.")
+    return found
+
+
+def sentences(fit: Fitted, patients: Patients) -> list[str]:
+    found = []
     designs = [design for half in fit.halves.values() for design in half.designs.values()]
     if any(coding.knots for design in designs for coding in design.codings.values()):
         found.append(
