@@ -3,7 +3,9 @@
 import shutil
 import sys
 
-from benchmarks.measure import arrays, cureport, process, warm_plain_pymc
+import numpy as np
+
+from benchmarks.measure import arrays, cureport, plain_pymc, process
 from cureport.cohort import assemble
 from cureport.places import BUNDLED, cache_folder
 from cureport.study import load_study
@@ -14,7 +16,8 @@ COVARIATES = ("age", "size_mm", "nodes", "grade")
 def default_builds(folder):
     selection = assemble(load_study(None))
     data = arrays(selection.cohorts[0].patients, selection.study.covariates, selection.atlas)
-    baseline, _ = warm_plain_pymc(folder, data, {"area": "iid"})
+    plain_pymc(folder, data, {"area": "iid"}, draws=10)  # fills PyTensor's compile cache
+    baseline, _ = plain_pymc(folder, data, {"area": "iid"})
     print(f"Plain PyMC, Model 5, whole process: {baseline}", flush=True)
 
     def show(name, run, target, against=baseline):
@@ -43,27 +46,20 @@ def small_model(folder):
     (folder / "one.toml").write_text(study, "utf-8")
     patients = assemble(load_study(folder / "one.toml")).cohorts[0].patients
     spec = {"family": "mixture", "latency": "weibull", "part": "survival"}
-    baseline, _ = warm_plain_pymc(folder, arrays(patients, COVARIATES), spec)
-    print(f"Plain PyMC, one model on 686 patients, whole process: {baseline}")
-
     patients.covariates.assign(days=patients.time, event=patients.event).to_csv(folder / "one.csv")
     call = f"time='days', event='event', time_unit='days', survival={list(COVARIATES)}, cache=False"
-    for name, command in {
-        "cureport build --to none": (
-            "-m",
-            "cureport",
-            "build",
-            "one.toml",
-            "--to",
-            "none",
-            "--no-cache",
-            "--out",
-            "one",
-        ),
-        "cureport.fit": ("-c", f"import cureport, pandas; cureport.fit(pandas.read_csv('one.csv'), {call})"),
-    }.items():
-        run = [process(sys.executable, *command, cwd=folder) for _ in range(2)][-1]
-        print(f"{name}: {run}; {run.seconds / baseline.seconds:.2f} times (target 0.5)", flush=True)
+    script = f"import cureport, pandas; cureport.fit(pandas.read_csv('one.csv'), {call})"
+    runs = {
+        "Plain PyMC": lambda: plain_pymc(folder, arrays(patients, COVARIATES), spec)[0],
+        "cureport build --to none": lambda: cureport("build", "one.toml", "--to", "none", "--no-cache", cwd=folder),
+        "cureport.fit": lambda: process(sys.executable, "-c", script, cwd=folder),
+    }
+    # Runs this short vary by a fifth, so they take turns. The first round fills the compile caches.
+    seconds = np.median([[run().seconds for run in runs.values()] for _ in range(8)][1:], axis=0)
+    for name, each in zip(runs, seconds, strict=True):
+        print(
+            f"One model on 686 patients, {name}: {each:.2f} s; {each / seconds[0]:.2f} times (target 0.5)", flush=True
+        )
 
 
 def run(folder):

@@ -76,11 +76,6 @@ def plain_pymc(folder, data, spec, draws=1000):
     return run, json.loads(run.output)
 
 
-def warm_plain_pymc(folder, data, spec):
-    plain_pymc(folder, data, spec, draws=10)  # fills PyTensor's compile cache
-    return plain_pymc(folder, data, spec)
-
-
 def ours(model, priors, patients, atlas=None):
     """Its seconds include choosing coordinates, any retry, and the diagnostics."""
     halves = halves_of(model, priors, patients, atlas).values()

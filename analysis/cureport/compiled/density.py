@@ -57,18 +57,23 @@ def is_compiled(with_areas: bool) -> bool:
     return any(code_folder().glob(f"*/*.{stored_name('values', with_areas)}-*.nbi"))
 
 
+def emptied(array: Any) -> Any:
+    return array[:0].copy()
+
+
 def c_functions(inputs: Inputs, coordinates: Coordinates) -> tuple[Any, Any]:
     """The arrays serve as examples of their types, if nothing is compiled yet."""
 
     def built(position: Any, table: Any, with_areas: Any, gradient: Any) -> Any:
         from cureport.compiled.graph import numba_function
 
-        return numba_function(*examples, with_areas.literal_value, gradient.literal_value)
+        return numba_function(example_inputs, example_coordinates, with_areas.literal_value, gradient.literal_value)
 
     with_areas = bool(len(coordinates.pull))
     with stored():
         if not FUNCTIONS:
-            examples = [map_leaves(lambda array: array[:0].copy(), tree) for tree in (inputs, coordinates)]
+            # Emptied, since Numba keeps them for as long as the process lives.
+            example_inputs, example_coordinates = (map_leaves(emptied, tree) for tree in (inputs, coordinates))
             overload(graph, prefer_literal=True, strict=False)(built)
         if with_areas not in FUNCTIONS:
             log_density, values = entry_points(with_areas)
