@@ -6,6 +6,7 @@ import numpy as np
 
 from benchmarks.measure import arrays, described, ours, plain_pymc, rate
 from cureport.cohort import assemble
+from cureport.models.latencies import LATENCIES
 from cureport.study import load_study
 from cureport.study.schema import Model
 
@@ -13,7 +14,8 @@ CASES = (
     {"family": "poisson", "latency": "exponential", "part": "cure"},
     {"family": "negative-binomial", "latency": "exponential", "part": "cure"},
     {"family": "binomial", "latency": "exponential", "part": "cure"},
-    {"family": "none", "latency": "weibull", "part": "survival"},
+    *({"family": "none", "latency": latency, "part": "survival"} for latency in LATENCIES),
+    {"family": "mixture", "latency": "exponential", "part": "survival"},
     {"family": "mixture", "latency": "lognormal", "part": "survival"},
     {"family": "mixture", "latency": "loglogistic", "part": "survival"},
     {"family": "mixture", "latency": "weibull", "part": "survival", "completed": True},

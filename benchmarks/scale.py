@@ -15,6 +15,7 @@ path = "cases.csv"
 synthetic = true
 time = "months"
 time_unit = "months"
+time_is = "completed"
 event = "died"
 area = "county"
 [[model]]
@@ -35,7 +36,7 @@ def build(folder, count, states):
     eta = -4.5 + 0.02 * (age - 66) + 0.5 * stage + 0.1 * sex + effects[area]
     onset, end = event_times("mixture", "weibull", eta, 1 - stage, 1.2, 1, rng), rng.uniform(1, 180, count)
     pd.DataFrame({
-        "months": np.ceil(np.minimum(onset, end)),
+        "months": np.floor(np.minimum(onset, end)),
         "died": (onset <= end).astype(int),
         "age": age,
         "stage": np.array(["I", "II", "III"])[stage],

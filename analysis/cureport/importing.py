@@ -1,12 +1,20 @@
 """Imports the heavy modules quickly: for a small study they take longer than its fits do."""
 
 import gc
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
 
 
+def collect_seldom() -> None:
+    """For processes of our own. Imports make a million lasting objects, and each full collection visits them all."""
+    gc.set_threshold(50_000)
+
+
 def heavy_module(name: str, samples: bool) -> ModuleType:
-    """The garbage collector waits meanwhile, or it would visit a million lasting objects again and again."""
+    """In any process: the garbage collector only waits until it is done."""
     collecting = gc.isenabled()
     gc.disable()
     try:
@@ -19,3 +27,17 @@ def heavy_module(name: str, samples: bool) -> ModuleType:
             gc.unfreeze()
         if collecting:
             gc.enable()
+
+
+@contextmanager
+def deferred(name: str) -> Iterator[None]:
+    """Whatever imports that module within gets a stand-in, which loads it if it is ever used."""
+    stand_in = ModuleType(name)
+    if sys.modules.setdefault(name, stand_in) is not stand_in:
+        yield
+        return
+    try:
+        yield
+    finally:
+        del sys.modules[name]
+        vars(stand_in)["__getattr__"] = lambda attribute: getattr(import_module(name), attribute)

@@ -1,6 +1,7 @@
 import json
 import os
 import socket
+import threading
 import time
 from functools import partial
 from pathlib import Path
@@ -56,3 +57,12 @@ def test_a_cluster_gives_the_same_tables_even_when_a_worker_is_killed(folder, st
     tables = sorted(Path("local/tables").iterdir())
     assert len(tables) > 10
     assert [path.read_bytes() for path in tables] == [Path("cluster/tables", path.name).read_bytes() for path in tables]
+
+
+def test_brief_tasks_run_beside_the_others_and_fail_alone():
+    met = threading.Barrier(2, timeout=30)
+    tasks = {"fit": met.wait, "brief": met.wait, "raises": partial(int, "x")}
+    with Workers(jobs=2) as workers:
+        results = dict(workers.run(tasks, here=True, brief=("brief", "raises")))
+    assert {results["fit"], results["brief"]} == {0, 1}
+    assert isinstance(results["raises"].error, ValueError)

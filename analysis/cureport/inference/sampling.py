@@ -4,14 +4,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import nutpie
 import pyarrow
 from numpy.typing import NDArray
-from nutpie.compile_pymc import CompiledPyMCModel
 
 from cureport.compiled.density import Density
+from cureport.importing import deferred
 from cureport.models.rows import Floats
 from cureport.study.schema import Sampler
+
+with deferred("arviz"):  # nutpie's raw traces do without it, and it brings all of matplotlib
+    import nutpie
+    from nutpie.compile_pymc import CompiledPyMCModel
 
 MANY_DIMENSIONS, VERY_MANY_DIMENSIONS = 200, 2_000
 

@@ -2,8 +2,8 @@
 
 import os
 import signal
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from concurrent.futures import BrokenExecutor, as_completed
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
@@ -11,6 +11,7 @@ from typing import Any, Self
 from threadpoolctl import threadpool_limits
 
 from cureport.errors import InputError
+from cureport.importing import collect_seldom
 
 CONNECT_SECONDS = 5
 
@@ -34,9 +35,20 @@ def attempt(task: Callable[[], Any]) -> Any:
             return Failure(error)
 
 
-def ignore_interrupts() -> None:
-    """Ctrl-C reaches every process. The parent alone answers it, and stops its workers."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def run_here[Key: Hashable](
+    tasks: Mapping[Key, Callable[[], Any]], brief: Collection[Key]
+) -> Iterator[tuple[Key, Any]]:
+    """Brief tasks run in a second thread. The rest stay in this one, where Ctrl-C can stop them."""
+    # The limit is the whole process's, so one task must not lift it as it ends while another still runs.
+    with threadpool_limits(1), ThreadPoolExecutor(1) as thread:
+        aside = {key: thread.submit(attempt, tasks[key]) for key in brief}
+        yield from ((key, attempt(task)) for key, task in tasks.items() if key not in aside)
+        yield from ((key, future.result()) for key, future in aside.items())
+
+
+def start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process, and the parent alone answers it
+    collect_seldom()
 
 
 class Workers:
@@ -68,17 +80,20 @@ class Workers:
         import loky
 
         threads = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-        self.pool = self.pool or loky.ProcessPoolExecutor(self.jobs, initializer=ignore_interrupts, env=threads)
+        self.pool = self.pool or loky.ProcessPoolExecutor(self.jobs, initializer=start_worker, env=threads)
         return self.pool
 
     def run[Key: Hashable](
-        self, tasks: Mapping[Key, Callable[[], Any]], here: bool = False
+        self, tasks: Mapping[Key, Callable[[], Any]], here: bool = False, brief: Collection[Key] = ()
     ) -> Iterator[tuple[Key, Any]]:
-        """Each task's result or Failure, as it finishes. `here` says that the tasks are too light to share out."""
+        """Each task's result or Failure, as it finishes.
+
+        `here` says that the tasks would not repay starting processes, and `brief` which of them take only moments.
+        """
         if self.client:
             yield from self.run_on_cluster(tasks)
         elif here or self.jobs == 1:
-            yield from ((key, attempt(task)) for key, task in tasks.items())
+            yield from run_here(tasks, brief if self.jobs > 1 else ())
         elif tasks:
             yield from self.run_in_pool(tasks)
 

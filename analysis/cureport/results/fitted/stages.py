@@ -22,6 +22,7 @@ from cureport.study.schema import Priors
 
 # In rows of data: each fit's fixed cost, and the work below which starting processes would take longer than it saves.
 OVERHEAD, LIGHT = 2_000, 15_000
+FEW_PATIENTS = 2_000  # whose screen, quantities and curves take so little time that Ctrl-C can wait for them
 
 
 @dataclass
@@ -31,6 +32,7 @@ class Batch:
     workers: Workers
     cache: Cache
     progress: Progress
+    patients: int  # in all strata
     fits: dict[tuple[str, str], tuple[Half, Brief]] = field(default_factory=dict)
     others: dict[Hashable, Callable[[], Any]] = field(default_factory=dict)
 
@@ -53,7 +55,8 @@ class Batch:
             self.progress.say("Compiling the sampler. This happens once, and takes up to half a minute.")
         tasks: dict[Any, Callable[[], Any]] = {key: fits[key] for key in pioneers.values()} | self.others | fits
         results = {}
-        for key, result in self.progress.track(self.workers.run(tasks, here), len(tasks), description):
+        finished = self.workers.run(tasks, here, brief=self.others if self.patients <= FEW_PATIENTS else ())
+        for key, result in self.progress.track(finished, len(tasks), description):
             results[key] = result
             if isinstance(result, Assessment) and not kept[key]:
                 self.cache.put(key[1], result.posterior)
@@ -136,7 +139,7 @@ def fit_strata(
     briefs: list[Brief], workers: Workers, cache: Cache, progress: Progress
 ) -> tuple[list[Stratum], dict[Any, Any]]:
     strata = [Stratum(brief, progress) for brief in briefs]
-    first, second = Batch(workers, cache, progress), Batch(workers, cache, progress)
+    first, second = (Batch(workers, cache, progress, sum(len(brief.patients) for brief in briefs)) for _ in range(2))
     for stratum in strata:
         stratum.plan_fits(first)
     results = first.run("Fitting", in_full=True)
