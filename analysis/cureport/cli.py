@@ -11,7 +11,6 @@ import click
 
 import cureport
 from cureport.errors import InputError
-from cureport.importing import collect_seldom
 
 if TYPE_CHECKING:
     from cureport.progress import Progress
@@ -24,7 +23,7 @@ class Commands(click.Group):
     def invoke(self, context: click.Context) -> Any:
         # Work is shared out by whole fits, and idle BLAS threads would only slow the start.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        collect_seldom()
+        gc.set_threshold(50_000)  # imports make millions of lasting objects, and each collection would visit them all
         try:
             return super().invoke(context)
         except InputError as error:
@@ -34,7 +33,7 @@ class Commands(click.Group):
             click.echo("\nStopped. Finished fits are kept, and the last outputs are untouched.", err=True)
             sys.exit(INTERRUPTED)
         finally:
-            gc.freeze()  # spares the collection at exit
+            gc.freeze()  # and so would the one at exit
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

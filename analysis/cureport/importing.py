@@ -8,13 +8,8 @@ from importlib import import_module
 from types import ModuleType
 
 
-def collect_seldom() -> None:
-    """For processes of our own. Imports make a million lasting objects, and each full collection visits them all."""
-    gc.set_threshold(50_000)
-
-
 def heavy_module(name: str, samples: bool) -> ModuleType:
-    """In any process: the garbage collector only waits until it is done."""
+    """The garbage collector waits meanwhile, or it would visit a million lasting objects again and again."""
     collecting = gc.isenabled()
     gc.disable()
     try:

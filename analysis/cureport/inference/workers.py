@@ -11,7 +11,6 @@ from typing import Any, Self
 from threadpoolctl import threadpool_limits
 
 from cureport.errors import InputError
-from cureport.importing import collect_seldom
 
 CONNECT_SECONDS = 5
 
@@ -46,9 +45,9 @@ def run_here[Key: Hashable](
         yield from ((key, future.result()) for key, future in aside.items())
 
 
-def start_worker() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process, and the parent alone answers it
-    collect_seldom()
+def ignore_interrupts() -> None:
+    """Ctrl-C reaches every process. The parent alone answers it, and stops its workers."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 class Workers:
@@ -80,7 +79,7 @@ class Workers:
         import loky
 
         threads = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-        self.pool = self.pool or loky.ProcessPoolExecutor(self.jobs, initializer=start_worker, env=threads)
+        self.pool = self.pool or loky.ProcessPoolExecutor(self.jobs, initializer=ignore_interrupts, env=threads)
         return self.pool
 
     def run[Key: Hashable](

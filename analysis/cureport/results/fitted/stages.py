@@ -51,8 +51,8 @@ class Batch:
         fits = {key: partial(assess, *self.fits[key], kept[key], cores, in_full) for key in longest_first}
         # On first use, one fit with area effects and one without start by compiling their samplers side by side.
         pioneers = {bool(self.fits[key][0].effects): key for key in reversed(longest_first)}
-        if not (self.workers.client or all(map(is_compiled, pioneers))):
-            self.progress.say("Compiling the sampler. This happens once, and takes up to half a minute.")
+        if compiling := not (self.workers.client or all(map(is_compiled, pioneers))):
+            self.progress.say("Compiling the sampler. This happens once, and takes under a minute.")
         tasks: dict[Any, Callable[[], Any]] = {key: fits[key] for key in pioneers.values()} | self.others | fits
         results = {}
         finished = self.workers.run(tasks, here, brief=self.others if self.patients <= FEW_PATIENTS else ())
@@ -60,6 +60,8 @@ class Batch:
             results[key] = result
             if isinstance(result, Assessment) and not kept[key]:
                 self.cache.put(key[1], result.posterior)
+        if compiling:
+            self.workers.stop_pool()  # a process that has compiled keeps up to 400 MB more
         return results
 
 
