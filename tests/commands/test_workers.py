@@ -59,10 +59,10 @@ def test_a_cluster_gives_the_same_tables_even_when_a_worker_is_killed(folder, st
     assert [path.read_bytes() for path in tables] == [Path("cluster/tables", path.name).read_bytes() for path in tables]
 
 
-def test_brief_tasks_run_beside_the_others_and_fail_alone():
+def test_quick_tasks_run_beside_the_others_and_fail_alone():
     met = threading.Barrier(2, timeout=30)
-    tasks = {"fit": met.wait, "brief": met.wait, "raises": partial(int, "x")}
+    tasks = {"fit": met.wait, "quick": met.wait, "raises": partial(int, "x")}
     with Workers(jobs=2) as workers:
-        results = dict(workers.run(tasks, here=True, brief=("brief", "raises")))
-    assert {results["fit"], results["brief"]} == {0, 1}
+        results = dict(workers.run(tasks, here=True, quick=("quick", "raises")))
+    assert {results["fit"], results["quick"]} == {0, 1}
     assert isinstance(results["raises"].error, ValueError)

@@ -35,12 +35,12 @@ def attempt(task: Callable[[], Any]) -> Any:
 
 
 def run_here[Key: Hashable](
-    tasks: Mapping[Key, Callable[[], Any]], brief: Collection[Key]
+    tasks: Mapping[Key, Callable[[], Any]], quick: Collection[Key]
 ) -> Iterator[tuple[Key, Any]]:
-    """Brief tasks run in a second thread. The rest stay in this one, where Ctrl-C can stop them."""
+    """Quick tasks run in a second thread. The rest stay in this one, where Ctrl-C can stop them."""
     # The limit is the whole process's, so one task must not lift it as it ends while another still runs.
     with threadpool_limits(1), ThreadPoolExecutor(1) as thread:
-        aside = {key: thread.submit(attempt, tasks[key]) for key in brief}
+        aside = {key: thread.submit(attempt, tasks[key]) for key in quick}
         yield from ((key, attempt(task)) for key, task in tasks.items() if key not in aside)
         yield from ((key, future.result()) for key, future in aside.items())
 
@@ -83,16 +83,16 @@ class Workers:
         return self.pool
 
     def run[Key: Hashable](
-        self, tasks: Mapping[Key, Callable[[], Any]], here: bool = False, brief: Collection[Key] = ()
+        self, tasks: Mapping[Key, Callable[[], Any]], here: bool = False, quick: Collection[Key] = ()
     ) -> Iterator[tuple[Key, Any]]:
         """Each task's result or Failure, as it finishes.
 
-        `here` says that the tasks would not repay starting processes, and `brief` which of them take only moments.
+        `here` says that the tasks would not repay starting processes, and `quick` which of them take only moments.
         """
         if self.client:
             yield from self.run_on_cluster(tasks)
         elif here or self.jobs == 1:
-            yield from run_here(tasks, brief if self.jobs > 1 else ())
+            yield from run_here(tasks, quick if self.jobs > 1 else ())
         elif tasks:
             yield from self.run_in_pool(tasks)
 

@@ -55,7 +55,7 @@ class Batch:
             self.progress.say("Compiling the sampler. This happens once, and takes under a minute.")
         tasks: dict[Any, Callable[[], Any]] = {key: fits[key] for key in pioneers.values()} | self.others | fits
         results = {}
-        finished = self.workers.run(tasks, here, brief=self.others if self.patients <= FEW_PATIENTS else ())
+        finished = self.workers.run(tasks, here, quick=self.others if self.patients <= FEW_PATIENTS else ())
         for key, result in self.progress.track(finished, len(tasks), description):
             results[key] = result
             if isinstance(result, Assessment) and not kept[key]:
