@@ -57,7 +57,7 @@ def criteria_of(half: Half, posterior: Posterior, loo: bool = True, cores: int =
             elpd[rows], in_sample[rows], pareto_k[rows] = leave_one_out(values)
 
     with ThreadPoolExecutor(cores) as threads:
-        list(threads.map(score, blocks))
+        list((threads.map if cores > 1 else map)(score, blocks))  # each new thread keeps a heap of its own
     weight, in_own_unit = table[WEIGHT], half.to_own_time_unit()
     return Criteria(
         mean_deviance=-2 * float(weight @ (mean + in_own_unit)),

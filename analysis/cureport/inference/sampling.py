@@ -16,7 +16,7 @@ with deferred("arviz"):  # nutpie's raw traces do without it, and it brings all 
     import nutpie
     from nutpie.compile_pymc import CompiledPyMCModel
 
-MANY_DIMENSIONS, VERY_MANY_DIMENSIONS = 200, 2_000
+MANY_DIMENSIONS, VERY_MANY_DIMENSIONS = 100, 2_000
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,8 @@ def starting_point(density: Density, seed: int | None) -> Floats:
 
 def trajectories(dimensions: int, target_accept: float) -> dict[str, Any]:
     """Leapfrog steps must shrink as dimensions are added. Steps that are exact for a standard normal need not."""
-    if dimensions <= MANY_DIMENSIONS or target_accept > 0.95:  # so high a target means a posterior far from normal
+    # A raised target marks a posterior that is less nearly normal, on which the exact steps pay off later or never.
+    if dimensions <= MANY_DIMENSIONS * (1 + (target_accept > 0.8)) or target_accept > 0.95:
         return {}
     exact = {"exact_normal_trajectory": True, "max_step_size": 1.0}  # longer steps can come round to where they began
     # Stopping short of half an orbit mixes the tails best, which keeps the largest of thousands of R-hats down.
