@@ -1,6 +1,7 @@
 """The command line: each command parses, calls one function and prints. Heavy modules load only when they are used."""
 
 import gc
+import io
 import os
 import sys
 from collections.abc import Callable
@@ -25,6 +26,9 @@ class Commands(click.Group):
         # Work is shared out by whole fits, and idle BLAS threads would only slow the start.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         gc.set_threshold(50_000)  # imports make millions of lasting objects, and each collection would visit them all
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):  # a console's encoding may lack a label's letters
+                stream.reconfigure(errors="backslashreplace")
         try:
             with storage_explained():
                 return super().invoke(context)
@@ -52,7 +56,11 @@ def terminal() -> "Progress":
 
 study_argument = click.argument("study", required=False)
 data_option = click.option(
-    "--data", multiple=True, type=PATH, metavar="FILE", help="A data file, in place of the study's. May be repeated."
+    "--data",
+    multiple=True,
+    type=PATH,
+    metavar="FILE",
+    help="A data file or folder, in place of the study's. May be repeated.",
 )
 seed_option = click.option(
     "--seed", type=click.IntRange(0), metavar="N", help="The random seed, in place of the study's."
@@ -148,15 +156,19 @@ def check(study: str | None, **options: Any) -> None:
 def init(data: Path, output: Path) -> None:
     """Write a commented study file from a data file's columns.
 
+    DATA is a file, or a folder of them. On a terminal, it asks what the columns leave open.
+
     \b
     cureport init cases.xlsx
     """
     from cureport.starter import write_study
+    from cureport.terminal import ask
 
-    if to_fill_in := write_study(data, output):
-        click.echo("\n  ".join([f"Wrote {output}. Before you build, fill in:", *to_fill_in]))
+    draft = write_study(data, output, ask if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty() else None)
+    if draft.gaps:
+        click.echo("\n  ".join([f"Wrote {output}. Before you build, fill in:", *draft.gaps, *draft.questions]))
     else:
-        click.echo(f"Wrote {output}. Next: cureport check {output}")
+        click.echo("\n".join([*draft.questions, f"Wrote {output}. Next: cureport check {output}"]))
 
 
 @main.command()

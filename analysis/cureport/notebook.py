@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from cureport.cohort import Selection, columns_needed, select
+from cureport import cohort
+from cureport.cohort import Selection, columns_needed
+from cureport.cohort.life_tables import read_life_table
 from cureport.cohort.variables import as_category
 from cureport.errors import InputError, storage_explained, suggestion
 from cureport.inference.cache import Cache
@@ -27,6 +29,7 @@ from cureport.results.fitted.quantities import quantity_draws, quantity_table
 from cureport.results.fitted.stages import fit_strata
 from cureport.storage import trim
 from cureport.study import study_from
+from cureport.study.terms import folded
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -53,11 +56,12 @@ class Fit:
         self.verdict: str = self._findings.analyses["all"].verdict
         self.converged: bool = self._fitted.converged
         self.problems: tuple[str, ...] = tuple(problems_of(self._findings))
+        self.remarks: tuple[str, ...] = (*selection.notes, *selection.remarks)
 
     def __repr__(self) -> str:
         table = self.estimates[["part", "term", "mean", "sd", "lower", "upper"]].to_string(index=False)
         lines = [self._findings.analyses["all"].methods[0].summary, table, f"Follow-up verdict on cure: {self.verdict}"]
-        return "\n".join([*lines, *self.problems])
+        return "\n".join([*lines, *self.problems, *self.remarks])
 
     @property
     def estimates(self) -> pd.DataFrame:
@@ -131,20 +135,18 @@ class Fit:
 def fit(
     frame: pd.DataFrame,
     *,
-    time: str,
     event: str,
-    time_unit: str,
-    time_is: str = "exact",
-    event_values: Sequence[Any] = (),
+    time: str | None = None,
+    time_unit: str | None = None,
     family: str = "mixture",
     latency: str = "weibull",
     survival: PartLike = (),
     cure: PartLike = (),
     censoring: PartLike | None = None,
-    area: str | None = None,
+    variables: Mapping[str, Any] | None = None,
+    select: Sequence[Mapping[str, Any]] | None = None,
     geography: Mapping[str, Any] | None = None,
-    background: Mapping[str, Any] | None = None,
-    endpoint: str | None = None,
+    background: Mapping[str, Any] | pd.DataFrame | str | None = None,
     priors: str = "default",
     sensitivity: Sequence[str] = (),
     groups: Sequence[str] | None = None,
@@ -152,23 +154,46 @@ def fit(
     seed: int = 1,
     jobs: int | None = None,
     cache: bool = True,
+    **data: Any,
 ) -> Fit:
-    """Fits one model. The arguments are the study file's keys; a part may also be just its list of covariates."""
+    """Fits one model. The arguments are the study file's keys, and `data` those under [data].
+
+    A part may also be just its list of covariates, and `background` a life table or the name of a column of hazards.
+    """
 
     def given(**keys: Any) -> dict[str, Any]:
         return {key: value for key, value in keys.items() if value is not None}
 
     parts = given(survival=survival, cure=cure, censoring=censoring)
     parts = {name: part if isinstance(part, Mapping) else {"covariates": part} for name, part in parts.items()}
-    outcome = {"time": time, "event": event, "time_unit": time_unit, "time_is": time_is, "event_values": event_values}
+    if of_files := sorted(data.keys() & {"path", "example", "sheet", "encoding"}):
+        raise InputError(f"{of_files[0]} is for files, and fit takes a data frame. Remove it, or use cureport.build.")
+    background, rates = background_of(background, frame)
     mapping = {
-        "data": outcome | given(area=area, endpoint=endpoint),
+        "data": given(time=time, event=event, time_unit=time_unit, **data),
         "model": [{"name": "Model", "family": family, "latency": latency, **parts}],
         "report": given(sensitivity=sensitivity, groups=groups),
         "disclosure": {"min_cell": 0},
         **given(geography=geography, background=background, sampler=sampler, priors=priors, seed=seed),
+        **given(variables=variables, select=select),
     }
     study = study_from(mapping, Path.cwd())
-    required, optional = columns_needed(study)
-    cases = cases_from_frame(frame, study.data, [*required, *(name for name in optional if name in frame)])
-    return Fit(select(study, cases), jobs, cache)
+    table = read_life_table(study.background, rates) if study.background and study.background.table else None
+    required, optional = columns_needed(study, table)
+    cases = cases_from_frame(
+        frame, study.data, [*required, *(name for name in optional if folded(name) in map(folded, map(str, frame)))]
+    )
+    return Fit(cohort.select(study, cases, table), jobs, cache)
+
+
+def background_of(
+    background: Mapping[str, Any] | pd.DataFrame | str | None, frame: pd.DataFrame
+) -> tuple[dict[str, Any] | None, pd.DataFrame | None]:
+    """The study's section, which can hold no data frame, and the life table if it is one."""
+    if background is None:
+        return None, None
+    if not isinstance(background, Mapping):
+        background = {"hazard" if isinstance(background, str) and background in frame else "table": background}
+    if isinstance(rates := background.get("table"), pd.DataFrame):
+        return {**background, "table": "a data frame"}, rates
+    return dict(background), None

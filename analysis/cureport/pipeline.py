@@ -23,6 +23,7 @@ from cureport.results.fitted import analyse
 from cureport.results.stored import read_edition
 from cureport.storage import checksum
 from cureport.study import Study, load_study, portable, study_from
+from cureport.study.blanks import pointing_at_blanks
 
 type StudyLike = Study | Mapping[str, Any] | str | Path | None
 type Paths = str | Path | Sequence[str | Path]
@@ -86,9 +87,12 @@ def build(
 
     `study` is a study file's path, a bundled study's name, or a mapping shaped like the file.
     """
-    study, formats, progress = resolve(study, data, seed), formats_of(to), progress or Progress()
+    with pointing_at_blanks(study):
+        resolved = resolve(study, data, seed)
+    formats, progress = formats_of(to), progress or Progress()
     with drafted(Path(out), "build", progress) as draft, Workers(jobs, scheduler, allow_unencrypted) as workers:
-        selection = assemble(study)
+        with pointing_at_blanks(study):
+            selection = assemble(resolved)
         announce(selection, progress)
         earlier, record = editions_of(selection, out), record_of(selection)
         if formats:
@@ -114,7 +118,8 @@ def check(
     study: StudyLike = None, *, data: Paths = (), out: str | Path | None = None, progress: Progress | None = None
 ) -> Check:
     """Reads, validates and selects, with no fitting. With `out`, it writes the protected flow and Table 1 there."""
-    selection = assemble(resolve(study, data, None))
+    with pointing_at_blanks(study):
+        selection = assemble(resolve(study, data, None))
     if problems := list(dict.fromkeys(model_problems(selection))):
         raise InputError("\n".join(problems))
     description, earlier = describe(selection), editions_of(selection, out)

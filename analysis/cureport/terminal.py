@@ -1,8 +1,10 @@
 """What the command line prints. Only here may counts be exact."""
 
 from collections.abc import Iterable, Iterator
+from string import ascii_lowercase
 from typing import TYPE_CHECKING
 
+import click
 from rich import box
 from rich import progress as bars
 from rich.console import Console
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from cureport.pipeline import Check
+    from cureport.starter import Question
 
 
 class Terminal(Progress):
@@ -40,6 +43,25 @@ class Terminal(Progress):
             yield item
             if done * 5 // total > (done - 1) * 5 // total and total > 5:  # a log needs only a few lines
                 self.say(f"{description}: {done} of {total} done.")
+
+
+def ask(question: "Question") -> list[str]:
+    """A choice is made by its letter, since values can be numbers themselves, or by its own text."""
+    console = Console(markup=False, highlight=False, emoji=False)
+    console.print(f"\n{question.text}", soft_wrap=True)
+    named = {choice.casefold(): choice for choice in question.choices}
+    letters = dict(zip(question.choices, (letter for letter in ascii_lowercase if letter not in named), strict=False))
+    for choice, held in question.choices.items():
+        console.print(f"  {letters.get(choice, ' ')}) {choice}" + f": {held}" * bool(held), soft_wrap=True)
+    lettered = {letter: choice for choice, letter in letters.items()} | named
+    how = "Your answer" if not named else "Letters, with commas between" if question.several else "Letter"
+    while typed := click.prompt(f"{how}, or Enter to leave it for later", "", show_default=False).strip():
+        if not named:
+            return [typed]
+        parts = [part.strip() for part in typed.casefold().split(",")] if question.several else [typed.casefold()]
+        if all(part in lettered for part in parts):
+            return [lettered[part] for part in parts]
+    return []
 
 
 def show_check(checked: "Check") -> None:

@@ -86,7 +86,7 @@ def test_the_users_table_in_any_measure(run, men, table, tmp_path, column, conve
         (lambda t: t.assign(mx=t["mx"] * 1000), {}, "not human mortality"),
         (lambda t: t.assign(mx=t["mx"] / 365), {}, "not human mortality"),
         (lambda t: t.rename(columns={"mx": "rate"}), {}, "rate_is"),
-        (lambda t: t.assign(Age=t["Age"].astype(str).replace("99", "99+")), {}, r'line \d+.*"99\+"'),
+        (lambda t: t.assign(Age=t["Age"].astype(str).replace("99", "old")), {}, r'line \d+.*"old"'),
         (lambda t: t.drop(columns="Age"), {}, 'no column "age"'),
         (lambda t: t, {"sex": np.resize([0, 1], 600)}, 'value "0", which the life table lacks'),
         (lambda t: t, {"age": 25_000}, "age_unit"),

@@ -14,7 +14,7 @@ def test_every_row_that_leaves_is_counted_under_its_reason(run, frame):
     frame.loc[9:13, "clinic"] = None
     frame.loc[14:19, "sex"] = None
     frame.loc[20:26, "stage"] = None
-    selection = run(frame, ["stage"], "iid", {"area": "clinic"}, background={"table": "us"})
+    selection = run(frame, ["stage"], "iid", {"area": "clinic", "time_is": "exact"}, background={"table": "us"})
     (cohort,) = selection.cohorts
     assert [(step.label, step.remaining) for step in cohort.flow] == [
         ("Records read", 600),

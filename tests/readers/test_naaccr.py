@@ -28,7 +28,7 @@ def survival(diagnoses, contact, cutoff=None, birth="", alive=False, presumed=Fa
         np.full(n, alive),
         np.zeros(n, bool),
     )
-    result = survival_months(one, cutoff, presumed)
+    result = survival_months(one, cutoff and date(cutoff, 12, 31), presumed)
     return list(zip(result.months.tolist(), result.flag.tolist(), strict=True))
 
 

@@ -15,7 +15,6 @@ PATIENTS = pd.DataFrame(
     {
         "patient_id": np.arange(300),
         "Age (years)": RANDOM.integers(40, 90, 300),
-        "age": RANDOM.integers(40, 90, 300),
         "marital_status": RANDOM.choice(["Single", "Married"], 300),
         "cause_of_death": RANDOM.choice(["Cancer", "Other", "None"], 300),
         "county_fips": RANDOM.choice([6001, 6013, 6075], 300),
@@ -30,7 +29,7 @@ def init(write, tmp_path):
     def init(name, text):
         (tmp_path / "studies").mkdir()
         output = tmp_path / "studies" / "study.toml"
-        return write_study(write(name, text), output), output
+        return tuple(write_study(write(name, text), output).gaps), output
 
     return init
 
@@ -40,7 +39,7 @@ def init(write, tmp_path):
     [
         {"survival_months": MONTHS, "died": DIED},
         {"Follow-up (days)": MONTHS, "Vital status": np.where(DIED, "Dead", "Alive")},
-        {"FUyears": MONTHS, "dead": np.where(DIED, "yes", "no")},
+        {"FUyears": MONTHS / 12, "dead": np.where(DIED, "yes", "no")},
         {"dateOfDx": DIAGNOSED, "last_contact": DIAGNOSED + pd.to_timedelta(MONTHS, "D"), "status": DIED},
     ],
 )
@@ -49,7 +48,7 @@ def test_unambiguous_columns_need_no_editing(init, outcome):
     study = load_study(output)
     [analysed] = cohort.assemble(study).cohorts
     assert gaps == ()
-    assert set(study.covariates) == {"age", "marital_status"}
+    assert set(study.covariates) == {"Age (years)", "marital_status"}
     assert study.area_effects == {"bym"}
     assert (len(analysed.analysed), analysed.patients.event.sum()) == (300, DIED.sum())
 
@@ -58,11 +57,11 @@ def test_unambiguous_columns_need_no_editing(init, outcome):
     ("outcome", "keys"),
     [
         ({"time": MONTHS, "died": DIED}, ["time_unit"]),
-        ({"os_months": MONTHS, "pfs_months": MONTHS, "died": DIED}, ["time", "time_unit"]),
+        ({"os_months": MONTHS, "pfs_months": MONTHS, "died": DIED}, ["time"]),
         ({"months": MONTHS, "censored": DIED}, ["event_values"]),
         ({"months": MONTHS, "vital_status": DIED}, ["event_values"]),
         ({"months": MONTHS, "status": DIED + 1}, ["event_values"]),
-        ({"months": MONTHS, "x": DIED}, ["event"]),
+        ({"months": MONTHS, "x": DIED}, ["event", "event_values"]),
         ({"start": "01/02/2007", "end": "03/04/2008", "died": DIED}, ["date_order"]),
     ],
 )

@@ -56,13 +56,18 @@ VARIATIONS = {
     "empty rows": "\n" + CLEAN.replace("\n", "\n,,,,,\n\n  \n"),
     "title": 'Cohort, "final"\n\nExported 2020,,,,,\n' + CLEAN,
     "title as wide as the table": "Cure,in,all,sites,2020,final\n" + CLEAN,
+    "aligned with spaces": "A title\n\n" + FRAME.to_string(index=False),
+    "comments": "#Time,Dead,County,Stage,Size,Seen\n#1,1,1,1,1,1\n" + CLEAN,
     "row names": FRAME.to_csv(),
     "trailing delimiters": CLEAN.replace("\n", ",\n").replace("seen,", "seen"),
     "line break in a value": FRAME.assign(comment="two\nlines").to_csv(index=False),
     "true and false": FRAME.astype({"dead": bool}).to_csv(index=False),
     "codes with separators": CLEAN.replace("22071", '"22,071"'),
     "codes as floats": FRAME.astype({"dead": float, "county": float}).to_csv(index=False),
-    **{f"missing as {word}": CLEAN.replace(",,", f",{word},") for word in ("NA", "#N/A", ".", "null", "Unknown", "-")},
+    **{
+        f"missing as {word}": CLEAN.replace(",,", f",{word},")
+        for word in ("NA", "#N/A", ".", "null", "Unknown", "-", "'--", "[Not Available]")
+    },
     **{
         f"dates as {spelling}": with_dates(spelling)
         for spelling in ("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d%b%Y", "%d-%b-%y", "%B %d, %Y", "%Y/%m/%d %H:%M:%S")
@@ -124,9 +129,7 @@ def test_a_workbook_with_several_sheets(tmp_path):
     [
         ("stage", "stages", 'cases.csv: there is no column "stage". Did you mean "stages"?'),
         ("county", "stage", '2 columns are named "stage"'),
-        ("\n3,", "\n\n-3,", 'cases.csv, line 4: "time" is "-3". Follow-up cannot be negative.'),
-        ("\n3,", "\n3m,", 'line 3: "time" is "3m"'),
-        ("\n3,", "\n9999,", "longer than a life"),
+        ("\n3,", "\n\n3m,", 'cases.csv, line 4: "time" is "3m"'),
         ("\n3,0", "\n3,2", 'line 3: "dead" is "2". That is an unknown event code.'),
         (",15,2010-06-01\n", "", "line 6: expected 6 fields, but the record has 4"),
         (",7,", ",(7),", 'line 5: "size" is "(7)". The rest of the column is numbers.'),
@@ -136,14 +139,14 @@ def test_a_workbook_with_several_sheets(tmp_path):
         (CLEAN[CLEAN.index("\n") :], "\n", "no records"),
         (CLEAN[: CLEAN.index("\n") + 1], "", "add a header row"),
     ],
-    ids=range(13),
+    ids=range(11),
 )
 def test_a_mistake_is_named_with_its_place(refusal, old, new, message):
     assert message in refusal("cases.csv", CLEAN.replace(old, new), VARIABLES, **KEYS)
 
 
 def test_every_problem_is_reported_at_once(refusal):
-    message = refusal("cases.csv", CLEAN.replace("\n3,0", "\n-3,2"), ["grade"], **KEYS)
+    message = refusal("cases.csv", CLEAN.replace("\n3,0", "\n3m,2"), ["grade"], **KEYS)
     assert len(message.splitlines()) == 3
 
 
@@ -173,7 +176,6 @@ def test_follow_up_from_two_dates(read, refusal):
     assert read("a.csv", text, date_order="month-first", **keys).time[0] == 1
     assert read("a.csv", text + "01/02/2007,25/03/2007,0\n", **keys).time.tolist() == [28, 52]
     assert read("a.csv", "from,to,dead\n20070101,20110101,1\n", time_unit="years", **keys).time[0] == 4
-    assert 'line 2: "to" is before "from"' in refusal("a.csv", "from,to,dead\n2007-01-02,2007-01-01,1\n", **keys)
     assert "century" in refusal("a.csv", "from,to,dead\n25-Mar-60,25-Mar-65,1\n", **keys)
 
 
@@ -260,8 +262,8 @@ def test_a_data_frame():
     assert_clean(cases)
     assert list(cases.variables["arm"].cat.categories) == ["2", "1"]
     pd.testing.assert_frame_equal(frame, before)
-    with pytest.raises(InputError, match='row 2: "time" is "-3"'):
-        cases_from_frame(frame.replace({"time": {3: -3}}), data, [])
+    with pytest.raises(InputError, match='row 2: "time" is "inf"'):
+        cases_from_frame(frame.replace({"time": {3: np.inf}}), data, [])
 
 
 def test_read_table(write):

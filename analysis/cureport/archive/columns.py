@@ -14,14 +14,15 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from cureport.cohort.adapting import named_variables
-from cureport.cohort.life_tables import key_variables, race_is_optional, read_life_table
+from cureport.cohort.life_tables import key_variables, optional_keys, read_life_table
 from cureport.cohort.patients import UNITS_PER_YEAR
 from cureport.cohort.steps import passing
-from cureport.cohort.variables import Variables, as_category, level_key
+from cureport.cohort.variables import Variables, as_category
+from cureport.readers import icd
 from cureport.readers.cases import Cases
 from cureport.results.demographics import MISSING
 from cureport.study.schema import BundledStudy, Select, Study, as_text
-from cureport.study.terms import folded
+from cureport.study.terms import folded, level_key
 
 type Floats = NDArray[np.float64]
 type Texts = NDArray[np.object_]  # cells as they will be written; "" is unknown
@@ -34,13 +35,12 @@ USUAL_AGES, USUAL_YEARS = (40, 85), (2005, 2014)
 
 
 def life_table_keys(study: Study) -> dict[str, str]:
-    """Each key's variable. Race is left out where the study would run without it."""
+    """Each key's variable. One is left out where the study would run without it."""
     if not (background := study.background):
         return {}
-    keys = key_variables(study, background, read_life_table(background))
-    if race_is_optional(background) and "race" not in map(folded, named_variables(study)):
-        del keys["race"]
-    return keys
+    table = read_life_table(background)
+    spare = set(optional_keys(table, background)) - set(map(folded, named_variables(study)))
+    return {key: name for key, name in key_variables(study, background, table).items() if key not in spare}
 
 
 def sources(study: Study) -> dict[str, list[str]]:
@@ -92,6 +92,9 @@ class Column:
         made = {"", MISSING, *(level for each in declared for level in (*each.levels, *each.bands, each.unknown or ""))}
         codes = [code for each in declared for codes in each.levels.values() for code in codes]
         codes += [code for code in named if level_key(code) not in set(map(level_key, made))]
+        if any(each.type == "icd-10" for each in declared):
+            codes = [icd.first_code(code) for code in codes]
+        codes = [limits[0] if (limits := icd.limits_of(code)) and limits[0] != limits[1] else code for code in codes]
         if any(each.cut for each in declared):
             codes = [code for code in codes if are_numbers([code])]
         return [] if self.is_date else list({level_key(code): code for code in codes}.values())
@@ -217,5 +220,5 @@ def variables_of(study: Study, columns: Mapping[str, Any]) -> Variables:
     """As for a bundled study, which is content with values that lack some of the codes that it names."""
     frame = pd.DataFrame(columns)
     nothing = pd.Series(np.nan, frame.index)
-    cases = Cases(nothing, nothing, None, frame, "days", "exact", "stand-in", registry=False, sources=())
+    cases = Cases(nothing, nothing, None, frame, "days", "exact", "stand-in", registry=False)
     return Variables(BundledStudy.model_construct(**dict(study)), cases)

@@ -81,6 +81,7 @@ def corrections(selection: Selection) -> list[str]:
             len(cohort.eligible) > len(cohort.analysed) for cohort in cohorts
         ),
         "the naming of rare levels": any(RARE_LEVEL in remark or SMALL_GROUP in remark for remark in selection.remarks),
+        "how some files are read, and which records are impossible": True,
         "screening fits that stopped short of their maximum": True,
     }
     applying = "; ".join(what for what, applies in found.items() if applies)

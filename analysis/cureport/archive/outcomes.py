@@ -10,7 +10,8 @@ from scipy.special import logit
 from cureport.archive.columns import Floats, Texts
 from cureport.archive.tables import rows_of
 from cureport.cohort.building import as_modelled
-from cureport.cohort.life_tables import places_in, read_life_table
+from cureport.cohort.life_tables import read_life_table
+from cureport.cohort.matching import places_in
 from cureport.cohort.patients import UNITS_PER_YEAR
 from cureport.cohort.steps import entry_time
 from cureport.cohort.variables import Variables

@@ -12,18 +12,17 @@ from cureport.archive.outcomes import follow_up
 from cureport.archive.tables import rows_of
 from cureport.cohort.rare import RARE_LEVEL
 from cureport.cohort.strata import applies
-from cureport.cohort.variables import level_key
 from cureport.errors import InputError
 from cureport.examples.catalogue import SOURCES, STAND_IN
 from cureport.examples.records import mark
 from cureport.pipeline import check
-from cureport.readers.plain import DAYS
+from cureport.readers.cases import DAYS
 from cureport.results.demographics import MISSING, PATIENTS
 from cureport.results.descriptive import Tables
 from cureport.results.export import is_formula
 from cureport.study import portable, study_from
 from cureport.study.schema import Data, Study
-from cureport.study.terms import folded
+from cureport.study.terms import folded, level_key
 
 type Strata = Mapping[str, Mapping[str, str]]  # each one's levels
 
@@ -79,10 +78,12 @@ def as_plain(study: Study, tables: Tables) -> Study:
         synthetic=True,
         time=None if old.start else old.time or unused("survival_months", taken),
         start=old.start,
-        end=old.end and unused(old.end, taken),
+        end=old.start and unused(old.end or "last_seen", taken),
         time_unit="months" if is_registry else old.time_unit or "days",
         time_is=old.time_is or ("completed" if is_registry else "exact"),
         event=unused(old.event or "died", taken),
+        event_values=("1",),
+        censor_at=old.censor_at,
         endpoint=old.endpoint,
         event_label=old.event_label,
         area=(old.area or "county") if any(variant.area_effects for variant in study.variants) else None,

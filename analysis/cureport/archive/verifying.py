@@ -30,6 +30,7 @@ from cureport.results.findings import Findings
 from cureport.results.fitted import analyse
 from cureport.results.stored import read_tables
 from cureport.study import Study, files, study_from
+from cureport.study.folders import unfolded
 from cureport.study.loading import read_toml
 
 LINES_SHOWN = 40
@@ -74,7 +75,7 @@ def verify(
     progress: Progress | None = None,
 ) -> Verification:
     """`file` is a package's ZIP, or the folder that it was unpacked into."""
-    given, progress = as_paths(data), progress or Progress()
+    given, progress = unfolded(as_paths(data)), progress or Progress()
     if absent := [path for path in given if not path.is_file()]:
         raise InputError(f"There is no data file {absent[0]}. Check the path given with --data.")
     with tempfile.TemporaryDirectory(prefix="cureport-") as temporary:
@@ -176,7 +177,8 @@ class Rerun:
         comparison = compare(published, refitted, named, same_software=not notes, rounded=selection.min_cell > 1)
         if earlier and comparison.differences:
             notes += corrections(selection)
-        return Verification("numbers", (*differences, *comparison.differences), (*notes, *comparison.notes))
+        doubts = [f"A new build would be refused: {doubt}" for doubt in selection.doubts]
+        return Verification("numbers", (*differences, *comparison.differences), (*notes, *comparison.notes, *doubts))
 
     def own_data(self, study: Study, included: bool) -> list[Path]:
         """Empty for an example that is generated."""
@@ -198,7 +200,8 @@ class Rerun:
 
     def select(self, study: Study) -> Selection:
         with cache_in(self.work / "cache"):  # where an example is generated
-            selection = assemble(study)
+            # The study cannot be edited, and it ran when it was packaged. What is doubted now is said.
+            selection = assemble(study, strict=False)
         announce(selection, self.progress)
         return selection
 

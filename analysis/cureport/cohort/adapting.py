@@ -19,7 +19,7 @@ def described(study: Study) -> tuple[str, ...]:
 
 def named_variables(study: Study) -> list[str]:
     """Every variable that a study names, the life table's aside."""
-    names = [*(study.strata.by if study.strata else ()), *study.variables]
+    names = [*study.stratifiers, *study.variables]
     for variant in study.variants:
         names += [*(step.variable for step in variant.select), *described(variant)]
     return [name for name in dict.fromkeys(names) if not study.is_follow_up(name)]
@@ -62,7 +62,7 @@ def adapted(study: Study, cases: Cases) -> tuple[Study, list[str]]:
     for step in (step for step in study.select if step.variable in absent):
         missed = study.label(step.variable).replace("_", " ")
         notes.append(f'The selection step "{label_of(step, study)}" was not applied: the file does not give {missed}.')
-    for name in (name for name in (*(study.strata.by if study.strata else ()), *described(study)) if name in absent):
+    for name in (name for name in (*study.stratifiers, *described(study)) if name in absent):
         notes.append(f'The file does not give "{study.label(name)}", so it was left out of the models and tables.')
     has_areas = cases.area is not None and bool(cases.area.notna().any())
     if study.area_effects and not has_areas:

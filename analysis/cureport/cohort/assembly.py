@@ -1,30 +1,34 @@
 """A study's data, read once, selected and split into strata."""
 
-import re
-
 import numpy as np
 import pandas as pd
 
 from cureport import examples, readers
 from cureport.cohort.adapting import SUBSTITUTES, adapted, described, named_variables
 from cureport.cohort.building import Records, cohort_of
-from cureport.cohort.life_tables import key_variables, places_in, race_is_optional, read_life_table
+from cureport.cohort.checks import Doubts, given_hazard, losses, possible_records, unit_doubts
+from cureport.cohort.expected import LifeTable
+from cureport.cohort.life_tables import key_variables, optional_keys, read_life_table
+from cureport.cohort.matching import places_in
 from cureport.cohort.rare import without_rare_levels, without_small_strata
 from cureport.cohort.selection import Cohort, Selection
-from cureport.cohort.steps import Flow, after_steps
+from cureport.cohort.steps import ABOVE_ZERO, POSSIBLE, STATUS_KNOWN, TIME_KNOWN, Flow, after_steps
 from cureport.cohort.strata import split, with_stratum
 from cureport.cohort.variables import Variables, is_category, levels_held, refuse_many_levels, summary
 from cureport.errors import InputError
 from cureport.geography import Atlas, load_atlas
+from cureport.geography.counties import HISTORICAL
 from cureport.readers.cases import Cases
+from cureport.readers.status import DEATH
 from cureport.study import Study, files
 
 DEFAULT_MIN_CELL = 11
-DEATH = re.compile("dead|died|death|deceased", re.IGNORECASE)
 
 
-def assemble(study: Study) -> Selection:
-    """Reads the study's files, or else its bundled example."""
+def assemble(study: Study, strict: bool = True) -> Selection:
+    """Reads the study's files, or else its bundled example. Unless `strict`, what is doubted is only recorded."""
+    if study.background and study.background.hazard:
+        raise InputError("A report's net survival needs a life table. Under [background], give table, not hazard.")
     if absent := [path for path in files(study) if path not in study.data.path and not path.exists()]:
         names = ", ".join(f'"{path}"' for path in absent)
         raise InputError(f"The study names {names}, which cannot be found. Its paths are relative to the study file.")
@@ -34,7 +38,8 @@ def assemble(study: Study) -> Selection:
     # In these, words among numbers are declared, and no slip of the keyboard.
     declared = map(study.variable, study.variables)
     worded = [each.source for each in declared if each.source and (each.missing or (each.is_category and not each.cut))]
-    required, optional = columns_needed(study)
+    table = read_life_table(study.background) if study.background else None
+    required, optional = columns_needed(study, table)
     if study.background and not (study.data.time or study.data.event):  # a registry's file
         optional += ["age_span", "site_detail"]
     cases = readers.read_cases(study.data.but(path=paths), required, optional, worded)
@@ -42,39 +47,47 @@ def assemble(study: Study) -> Selection:
     if study.is_bundled and not origin.public:  # the example's registry did not write this report
         study = study.but(report=study.report.but(registry=None, citation=None))
     data = study.data.but(synthetic=study.data.synthetic or origin.synthetic, source=study.data.source or origin.source)
-    return select(study.but(data=data), cases, public=origin.public)
+    return select(study.but(data=data), cases, table, origin.public, strict and not origin.stand_in)
 
 
-def columns_needed(study: Study) -> tuple[list[str], list[str]]:
+def columns_needed(study: Study, table: LifeTable | None) -> tuple[list[str], list[str]]:
     """The columns that the data must have, and those that are used if they are there."""
     named = named_variables(study)
     required, optional = ([], [*named, *SUBSTITUTES]) if study.is_bundled else (named, [])
-    if background := study.background:
-        keys = key_variables(study, background, read_life_table(background))
-        optional += ["month", "site", *([keys.pop("race")] if race_is_optional(background) else [])]
+    if (background := study.background) and table:
+        keys = key_variables(study, background, table)
+        optional += ["month", "site", *map(keys.pop, optional_keys(table, background))]
         required += keys.values()
+    elif background and background.hazard:
+        required.append(background.hazard)
     must, may = (dict.fromkeys(study.variable(name).source or name for name in each) for each in (required, optional))
     return list(must), [column for column in may if column not in must]
 
 
-def select(study: Study, cases: Cases, public: bool = False) -> Selection:
+def select(
+    study: Study, cases: Cases, table: LifeTable | None = None, public: bool = False, strict: bool = True
+) -> Selection:
     study, notes = adapted(study, cases) if study.is_bundled else (study, [])
     variables = Variables(study, cases)
-    flow = shared_flow(variables)
+    doubts = Doubts(strict, list(cases.doubts))
+    flow = shared_flow(variables, doubts)
     check_variables(variables, flow.rows)
     atlas, area = mapped(study, cases, flow.rows)
     places = None
-    if background := study.background:
-        places = places_in(read_life_table(background), background, variables, flow.rows)
+    if (background := study.background) and table:
+        places = places_in(table, background, variables, flow.rows)
+        doubts.settle(unit_doubts(places, variables, flow.rows))
         notes += [f"Expected mortality comes from {places.table.source}.", *places.notes]
     min_cell = study.disclosure.min_cell
     if min_cell is None:
         min_cell = 0 if public else DEFAULT_MIN_CELL
-    records = Records(variables, area, places, min_cell, bool(atlas and (atlas.shapes is not None or len(atlas.pairs))))
+    is_mapped = bool(atlas and (atlas.shapes is not None or len(atlas.pairs)))
+    records = Records(variables, area, places, given_hazard(variables, flow.rows), min_cell, is_mapped)
     strata = split(flow, study.strata, variables) if study.strata else [("all", {}, study, flow)]
     built = (cohort_of(*stratum, records) for stratum in strata)
     named = (without_rare_levels(cohort, described(cohort.study), min_cell) for cohort in built)
     cohorts = without_small_strata(named, len(flow.steps), min_cell)
+    doubts.settle(doubt for cohort in cohorts for doubt in cohort.doubts)
     refuse_no_events(cohorts)
     names = named_variables(study)
     return Selection(
@@ -91,7 +104,8 @@ def select(study: Study, cases: Cases, public: bool = False) -> Selection:
         min_cell=min_cell,
         labels={name: study.label(name) for name in names},
         notes=(*cases.notes, *notes, *(atlas.notes if atlas else ())),
-        remarks=(*cases.remarks, *remarks_on(study, cases, cohorts)),
+        remarks=(*cases.remarks, *doubts.remarks, *unmapped(cases, atlas), *remarks_on(study, cases, cohorts)),
+        doubts=tuple(doubts.open),
         understood=understood(variables, names, flow.rows) | standards_of(cohorts),
     )
 
@@ -115,6 +129,13 @@ def remarks_on(study: Study, cases: Cases, cohorts: tuple[Cohort, ...]) -> list[
     return list(dict.fromkeys(remarks))
 
 
+def unmapped(cases: Cases, atlas: Atlas | None) -> list[str]:
+    if atlas is None or cases.area is None:
+        return []
+    old = [code for code in cases.area.cat.categories if code in HISTORICAL and atlas.positions([code])[0] < 0]
+    return [f'The old county code "{code}" is no one county today, so its patients have no known area.' for code in old]
+
+
 def standards_of(cohorts: tuple[Cohort, ...]) -> dict[str, str]:
     strata: dict[str, list[str]] = {}
     for cohort in cohorts:
@@ -124,15 +145,25 @@ def standards_of(cohorts: tuple[Cohort, ...]) -> dict[str, str]:
     return {"Age standard": "\n".join(lines)} if lines else {}
 
 
-def shared_flow(variables: Variables) -> Flow:
+def shared_flow(variables: Variables, doubts: Doubts) -> Flow:
     study, cases = variables.study, variables.cases
     if not len(cases.time):
         raise InputError("The data hold no records.")
-    flow = after_steps(Flow.of(len(cases.time)), study.select, variables)
-    flow = flow.narrowed("Follow-up time known", cases.time.notna(), "Check the time, or dates, named under [data].")
-    flow = flow.narrowed("Status known", cases.event.notna(), "Check the event and the endpoint named under [data].")
+    flow, recorded = Flow.of(len(cases.time)), cases.recorded
+    if "surplus" in recorded:
+        flow = flow.keep("One record for each patient", ~recorded.surplus)
+    flow = after_steps(flow, study.select, variables)
+    if "start" in recorded and (closing := study.data.closing_date):
+        later = recorded.start.dt.normalize() > pd.Timestamp(closing)
+        flow = flow.narrowed("Diagnosed by the closing date", ~later, "Check cutoff under [data].")
+    flow = flow.narrowed(POSSIBLE, possible_records(variables, flow.rows, doubts), "Check the dates under [data].")
+    flow = flow.narrowed(TIME_KNOWN, cases.time.notna(), "Check the time, or dates, named under [data].")
+    flow = flow.narrowed(STATUS_KNOWN, cases.event.notna(), "Check the event and the endpoint named under [data].")
     if cases.time_is == "exact":
-        flow = flow.narrowed("Follow-up above zero", cases.time > 0, "Every follow-up time is 0: check data.time.")
+        flow = flow.narrowed(ABOVE_ZERO, cases.time > 0, "Every follow-up time is 0: check data.time.")
+    refused, remarks = losses(flow, variables)
+    doubts.remarks += remarks
+    doubts.settle(refused)
     return with_stratum(flow, study.strata, variables) if study.strata else flow
 
 
@@ -158,7 +189,7 @@ def mapped(study: Study, cases: Cases, rows: np.ndarray) -> tuple[Atlas | None, 
     geography = study.geography
     if cases.registry and geography.counties is None:
         geography = geography.but(counties=True)
-    atlas = load_atlas(geography, held)
+    atlas = load_atlas(geography, held, needs_map=effects != {"iid"})
     if effects != {"iid"} and not len(atlas.pairs) and len(atlas.areas) > 1:
         raise InputError(
             "A bym or bym2 area effect needs neighbours, and these areas have none. Under [geography], give boundaries "

@@ -1,19 +1,22 @@
 """One stratum's last steps, and its patients as the models and Table 1 need them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from cureport.cohort.adapting import described, without
+from cureport.cohort.checks import losses, no_excess
 from cureport.cohort.icss import STANDARDS, AgeStandard, in_common, standard_for
-from cureport.cohort.life_tables import Places
+from cureport.cohort.matching import Places
 from cureport.cohort.patients import UNITS_PER_YEAR, Patients
 from cureport.cohort.selection import Cohort
-from cureport.cohort.steps import Flow, after_steps, entry_time
-from cureport.cohort.variables import Variables, as_category, is_category, level_key, levels_held, with_unknown_as
+from cureport.cohort.steps import COVARIATES_KNOWN, Flow, after_steps, entry_time
+from cureport.cohort.variables import Variables, as_category, is_category, levels_held, with_unknown_as
 from cureport.errors import InputError, suggestion
-from cureport.study.schema import Study
+from cureport.readers import icd
+from cureport.study.schema import Standard, Study
+from cureport.study.terms import level_key
 
 MISSING = "Missing"
 OUTCOMES = ("Follow-up", "Status")
@@ -26,6 +29,7 @@ class Records:
     variables: Variables
     area: pd.Categorical | None
     places: Places | None
+    hazard: np.ndarray | None  # the background's at exit, where it is given and not looked up
     min_cell: int
     mapped: bool
 
@@ -33,14 +37,18 @@ class Records:
 def cohort_of(stratum: str, keys: dict[str, str], study: Study, flow: Flow, records: Records) -> Cohort:
     variables, places = records.variables, records.places
     cases = variables.cases
+    flow = replace(flow, left=())  # the shared steps have been looked at
     flow = after_steps(flow, study.select[len(variables.study.select) :], variables, may_empty=True)
     if places:
         flow = flow.keep("Life-table variables known", places.known)
+    if records.hazard is not None:
+        flow = flow.keep("Background hazard known", np.isfinite(records.hazard))
     eligible = flow.rows
     area = records.area if study.area_effects else None
     if area is not None:
         flow = flow.keep("Area known", pd.notna(area))
     study, flow, notes = with_known_covariates(study, flow, variables)
+    doubts, lost = losses(flow, variables)
     eligible, rows = (in_fixed_order(each, study, records, area) for each in (eligible, flow.rows))
     covariates, more = as_modelled(study, variables, rows)
     everyone = patients = patients_of(study, records, rows, covariates, area)
@@ -53,6 +61,7 @@ def cohort_of(stratum: str, keys: dict[str, str], study: Study, flow: Flow, reco
     if patients.entry:
         more.append("Selection required a minimum of follow-up. The models allow for that left truncation.")
     standard, remarks = age_standard(study, keys, variables, eligible)
+    where = f"{stratum}: " if keys else ""
     return Cohort(
         stratum,
         keys,
@@ -67,7 +76,8 @@ def cohort_of(stratum: str, keys: dict[str, str], study: Study, flow: Flow, reco
         notes=() if too_small or len(rows) < records.min_cell else (*notes, *more),
         counted=places.counted(rows, patients.time / UNITS_PER_YEAR[cases.time_unit]) if places else {},
         standard=standard,
-        remarks=remarks,
+        remarks=(*remarks, *(where + each for each in ([] if too_small else [*lost, *no_excess(everyone)]))),
+        doubts=tuple(doubts),
         mapped=records.mapped,
         period=study.strata.period if study.strata else None,
     )
@@ -79,8 +89,7 @@ def patients_of(
     cases, places = records.variables.cases, records.places
     time = cases.time.to_numpy(float)[rows]
     expected = places.expected(rows, UNITS_PER_YEAR[cases.time_unit]) if places else None
-    exit_time = time + 0.5 * (cases.time_is == "completed")
-    return Patients(
+    patients = Patients(
         time,
         cases.event.to_numpy()[rows] == 1,
         covariates,
@@ -88,15 +97,19 @@ def patients_of(
         cases.time_is,
         study.data.endpoint,
         None if area is None else area[rows],
-        expected.hazard(exit_time) if expected and study.data.endpoint == "relative" else None,
-        entry_time(study, cases.time_is),
-        expected,
+        entry=entry_time(study, cases.time_is),
+        expected=expected,
+        censor_at=study.data.censor_at or np.inf,
     )
+    if study.data.endpoint != "relative":
+        return patients
+    given = None if records.hazard is None else records.hazard[rows]
+    return replace(patients, background_hazard=expected.hazard(patients.exits) if expected else given)
 
 
 def with_known_covariates(study: Study, flow: Flow, variables: Variables) -> tuple[Study, Flow, list[str]]:
     """A covariate that does not vary leaves the models, so nobody is lost for lacking it."""
-    complete = flow.keep("Covariates known", variables.known(study.covariates))
+    complete = flow.keep(COVARIATES_KNOWN, variables.known(study.covariates))
     # First among all, so that a covariate which is wholly unknown does not make the others look constant.
     for patients in (flow, complete):
         constant = [name for name in described(study) if variables[name].iloc[patients.rows].nunique() < 2]
@@ -126,6 +139,7 @@ def in_fixed_order(rows: np.ndarray, study: Study, records: Records, area: pd.Ca
     columns = [variables.cases.time, variables.cases.event, *(variables[name] for name in described(study))]
     arrays = [column.array for column in columns] + ([] if area is None else [area])
     arrays += [places.group, places.age, places.year] if places else []
+    arrays += [] if records.hazard is None else [records.hazard]
     frame = pd.DataFrame({k: array[rows] for k, array in enumerate(arrays)})
     return rows[np.argsort(pd.util.hash_pandas_object(frame, index=False).to_numpy())]
 
@@ -191,7 +205,7 @@ def age_standard(
     study: Study, keys: dict[str, str], variables: Variables, rows: np.ndarray
 ) -> tuple[AgeStandard | None, tuple[str, ...]]:
     """The study's standard or the site's, and a question for the analyst if neither is known."""
-    if not study.background:
+    if not (study.background and study.background.table):
         return None, ()
     if named := study.background.icss:
         return STANDARDS[named], ()
@@ -200,6 +214,8 @@ def age_standard(
     found = {site: standard_for(site) for site in sites}
     if found and None not in found.values():
         return STANDARDS[in_common(filter(None, found.values()))], ()
+    if coded := standard_of_codes(variables, rows):
+        return STANDARDS[coded], ()
     strange = [site for site, standard in found.items() if standard is None and column]
     doubt = f'The site "{strange[0]}" is not recognised' if strange else "The data name no site"
     place = "in its [[strata.setting]], or under [background]" if keys else "under [background]"
@@ -209,3 +225,12 @@ def age_standard(
         'lymphocytic leukaemia; "prostate"; or 1.'
     )
     return STANDARDS[1], (question,) if len(rows) else ()
+
+
+def standard_of_codes(variables: Variables, rows: np.ndarray) -> Standard | None:
+    """By the patients' ICD-10 codes, if the study reads a column of them."""
+    for _, column in variables.cases.variables.select_dtypes("category").items():
+        held = levels_held(column.iloc[rows])
+        if held and all(map(icd.is_topography, held)):
+            return in_common(standard_for((icd.code_of(label) or "")[:4]) or 1 for label in held)
+    return None

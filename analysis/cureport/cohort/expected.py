@@ -21,6 +21,7 @@ class LifeTable:
     years: Floats  # the same, or empty if the table is for all years
     hazard: Floats  # per year: (combinations of levels, ages, years)
     source: str
+    optional: frozenset[str] = frozenset()  # keys that patients may lack
 
     def at(self, group: ArrayLike, age: ArrayLike, year: ArrayLike) -> Floats:
         """Ages and years outside the table take its nearest row."""

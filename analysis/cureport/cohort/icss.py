@@ -58,7 +58,7 @@ NAMES: tuple[tuple[Standard, str], ...] = (
         r"\blip\b|tongue|saliva|\boral\b|mouth|tonsil|pharyn|stomach|gastri|intestin|bowel|colo[nr]|c(a)?ecum|appendi"
         r"|\brect(um|al|osig)|\ban(us|al)\b|liver|hepat|bil(e|iary)|bladder|pancrea|periton|digestive|\bnose\b|nasal"
         r"|laryn|lung|bronch|pleura|trachea|mesotheli|breast|corpus|uter(us|i)|endometri|womb|ovar|vagin|vulva|peni[sl]"
-        r"|genital|urin|uret|kidney|renal|endocrine|thymus|lymphoma|\bnhl\b|myelo|leuk|kaposi|miscellaneous",
+        r"|heart|mediastin|genital|urin|uret|kidney|renal|endocrine|thymus|lymphoma|\bnhl\b|myelo|leuk|kaposi|miscellaneous",
     ),
 )
 # ICD-10's categories, without their C. Any other takes standard 1.

@@ -1,6 +1,7 @@
 """What selection hands to the models and the tables."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,24 @@ class Patients:
     background_hazard: NDArray[np.float64] | None = None  # at exit, per time unit; for relative survival
     entry: float = 0.0  # completed times below this were removed, which is left truncation
     expected: Expected | None = None  # where there is a life table
+    censor_at: float = np.inf
 
     def __len__(self) -> int:
         return len(self.time)
+
+    @property
+    def exits(self) -> NDArray[np.float64]:
+        """When each patient left: a completed time stands for the middle of its unit, unless the study ended it."""
+        return np.minimum(self.time + 0.5 * (self.time_is == "completed"), self.censor_at)
+
+    @cached_property
+    def expected_events(self) -> float:
+        """NaN without a life table. One counts deaths from any cause, so it says nothing of a cause-specific event."""
+        if self.expected is None or self.endpoint == "cause-specific" or not len(self):
+            return np.nan
+        return float((self.expected.cumulative_hazard(self.exits) - self.expected.cumulative_hazard(self.entry)).sum())
+
+    @property
+    def has_excess(self) -> bool:
+        """The root of a Poisson count has an SD of one half; the test is one-sided, at 5%."""
+        return not np.sqrt(self.event.sum()) - np.sqrt(self.expected_events) <= 1.645 / 2

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pandas as pd
 
 from cureport.cohort.selection import Cohort
-from cureport.cohort.variables import level_key
 from cureport.study.schema import Variable
+from cureport.study.terms import level_key
 
 RARE_LEVEL, SMALL_GROUP = "Rare level", "Small group"
 UNTELLING = ("0", "1")

@@ -34,6 +34,7 @@ class Cohort:
     counted: dict[str, int] = field(default_factory=dict)
     standard: AgeStandard | None = None  # where there is a life table
     remarks: tuple[str, ...] = ()  # for the terminal alone
+    doubts: tuple[str, ...] = ()
     period: str | None = None
     mapped: bool = True  # whether a map names the areas, and not only the patients' records
 
@@ -55,3 +56,4 @@ class Selection:
     notes: tuple[str, ...]  # for the report: they hold no count
     remarks: tuple[str, ...]  # for the terminal alone
     understood: dict[str, str]  # how each variable was read, for the terminal alone
+    doubts: tuple[str, ...] = ()  # what a strict selection refuses, for the terminal alone

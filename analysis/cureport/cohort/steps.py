@@ -12,12 +12,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cureport.cohort.selection import Step
-from cureport.cohort.variables import Variables, as_number, is_category, is_date, level_key, matches, summary
+from cureport.cohort.variables import Variables, as_number, is_category, is_date, matches, summary
 from cureport.errors import InputError
 from cureport.study.schema import Select, Study, TimeIs, as_text
+from cureport.study.terms import level_key
 
 type Mask = NDArray[np.bool_]
 
+POSSIBLE, TIME_KNOWN, STATUS_KNOWN = "Dates and ages possible", "Follow-up time known", "Status known"
+ABOVE_ZERO, COVARIATES_KNOWN = "Follow-up above zero", "Covariates known"
 LIMITS = {
     "min": (operator.ge, "at least"),
     "above": (operator.gt, "above"),
@@ -30,6 +33,7 @@ LIMITS = {
 class Flow:
     rows: NDArray[np.int64]  # of the records that remain
     steps: tuple[Step, ...]
+    left: tuple[NDArray[np.int64], ...] = ()  # the records that left at each of the last steps
 
     @classmethod
     def of(cls, records: int) -> Self:
@@ -37,10 +41,11 @@ class Flow:
 
     def keep(self, label: str, passes: Mask | pd.Series, always_listed: bool = False) -> Self:
         """`passes` has one value for each record read."""
-        rows = self.rows[np.asarray(passes)[self.rows]]
+        stay = np.asarray(passes)[self.rows]
+        rows = self.rows[stay]
         if len(rows) == len(self.rows) and not always_listed:
             return self
-        return type(self)(rows, (*self.steps, Step(label, len(rows))))
+        return type(self)(rows, (*self.steps, Step(label, len(rows))), (*self.left, self.rows[~stay]))
 
     def narrowed(self, label: str, passes: Mask | pd.Series, why: str) -> Self:
         """An automatic step that must leave somebody."""
@@ -64,7 +69,8 @@ def tested(step: Select, variables: Variables) -> pd.Series:
 def among(name: str, codes: Iterable[str], variables: Variables) -> Mask:
     """A code is one of the study's own levels, or else one of the file's values."""
     declared, read = variables.study.variable(name), variables.as_read(name)
-    own = set(map(level_key, variables[name].cat.categories)) if declared.levels or declared.cut else set()
+    recodes = declared.levels or declared.cut or declared.type == "icd-10"
+    own = set(map(level_key, variables[name].cat.categories)) if recodes else set()
     others = [code for code in codes if level_key(code) not in own]
     variables.refuse_unknown(read, others, name)
     return matches(read, others) | (matches(variables[name], codes) if own else False)

@@ -6,7 +6,7 @@ import pandas as pd
 
 from cureport.cohort.selection import Step
 from cureport.cohort.steps import Flow
-from cureport.cohort.variables import Variables, as_category, is_category, level_key, refuse_many_levels
+from cureport.cohort.variables import Variables, as_category, is_category, is_value, refuse_many_levels
 from cureport.errors import InputError
 from cureport.study.schema import Setting, Strata, Study
 from cureport.study.terms import folded
@@ -20,8 +20,10 @@ def with_stratum(flow: Flow, strata: Strata, variables: Variables) -> Flow:
 
 
 def applies(setting: Setting, keys: dict[str, str]) -> bool:
-    levels = {folded(name): level_key(level) for name, level in keys.items()}
-    return all(levels[folded(name)] in map(level_key, codes) for name, codes in setting.where.items())
+    levels = {folded(name): level for name, level in keys.items()}
+    return all(
+        any(is_value(code, levels[folded(name)], False) for code in codes) for name, codes in setting.where.items()
+    )
 
 
 def split(flow: Flow, strata: Strata, variables: Variables) -> Iterator[tuple[str, dict[str, str], Study, Flow]]:

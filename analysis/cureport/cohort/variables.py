@@ -1,17 +1,19 @@
 """The file's columns as the study declares them: recoded, cut into bands, or taken as numbers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
 from cureport.errors import InputError, suggestion
+from cureport.readers import icd, limits
 from cureport.readers.cases import Cases
 from cureport.readers.codes import CODEBOOKS
 from cureport.readers.variables import CODES
 from cureport.study.schema import Study, Variable, as_text
-from cureport.study.terms import folded
+from cureport.study.terms import folded, level_key
 
 MAX_LEVELS = 100
 REGISTRY_LEVELS = {level for codebook in CODEBOOKS.values() for level in codebook.levels or ()}
@@ -27,11 +29,6 @@ def is_date(values: pd.Series) -> bool:
 
 def levels_held(values: pd.Series) -> list[str]:
     return list(as_category(values).cat.remove_unused_categories().cat.categories)
-
-
-def level_key(text: str) -> str:
-    """A code without the differences of case and spacing that do not matter."""
-    return " ".join(text.casefold().split())
 
 
 def as_category(values: pd.Series) -> pd.Series:
@@ -68,12 +65,52 @@ def with_unknown_as(level: str, values: pd.Series) -> pd.Series:
     return values.cat.set_categories(list(dict.fromkeys([*values.cat.categories, level]))).fillna(level)
 
 
+def is_value(code: str, label: str, numeric: bool) -> bool:
+    """Whether a study's code names one of the file's values: as itself, or as an ICD prefix or range."""
+    if numeric:
+        with suppress(ValueError):
+            code = as_text(float({"true": "1", "false": "0"}.get(level_key(code), code)))
+    return level_key(code) == level_key(label) or icd.covers(code, label)
+
+
 def matches(values: pd.Series, codes: Iterable[str]) -> np.ndarray:
-    if not is_category(values) and not is_date(values):
+    if not (codes := list(codes)):
+        return np.zeros(len(values), bool)
+    numeric = not is_category(values) and not is_date(values)
+    if numeric and not (any(map(icd.limits_of, codes)) and values.nunique() <= limits.LEVELS):
         numbers = [{"true": "1", "false": "0"}.get(level_key(code), code) for code in codes]
         return values.isin(pd.to_numeric(pd.Series(numbers, dtype=object), errors="coerce").dropna()).to_numpy()
-    values, keys = as_category(values), set(map(level_key, codes))
-    return np.array([level_key(level) in keys for level in values.cat.categories] + [False])[values.cat.codes]
+    values = as_category(values)
+    named = [any(is_value(code, label, numeric) for code in codes) for label in values.cat.categories]
+    return np.array([*named, False])[values.cat.codes]
+
+
+def recoded(values: pd.Series, levels: Mapping[str, Sequence[str]], name: str) -> pd.Series:
+    """A value takes the level that names it most closely. One that none names is a level of its own."""
+    numeric, values = not is_category(values) and not is_date(values), as_category(values)
+
+    def level_of(label: str) -> str:
+        found = sorted(
+            {
+                (icd.breadth(code) * (level_key(code) != level_key(label)), level)
+                for level, codes in levels.items()
+                for code in codes
+                if is_value(code, label, numeric)
+            }
+        )
+        if len(found) > 1 and found[0][0] == found[1][0]:
+            raise InputError(f'variables.{name}: "{label}" is in both {found[0][1]} and {found[1][1]}. Keep it in one.')
+        return found[0][1] if found else next((each for each in levels if level_key(each) == level_key(label)), label)
+
+    names = list(map(level_of, values.cat.categories))
+    return relabelled(values.cat.codes.to_numpy(), names, [*levels, *names], values.index)
+
+
+def site_groups(values: pd.Series, own: Collection[str]) -> pd.Series:
+    """ICD-10 codes as their groups, beside the study's `own` levels. What is no malignant neoplasm is unknown."""
+    names = [label if label in own else icd.site_group(label) or "" for label in values.cat.categories]
+    order = [name for name in (*own, *icd.GROUPS) if name in (*own, *names)]
+    return relabelled(values.cat.codes.to_numpy(), names, order, values.index)
 
 
 def band_names(cut: Sequence[float], whole: bool) -> list[str]:
@@ -99,6 +136,9 @@ class Variables:
 
     def holds(self, name: str) -> bool:
         return (values := self.column(name)) is not None and bool(values.notna().any())
+
+    def is_coded(self, name: str) -> bool:
+        return folded(self.study.variable(name).source or name) in map(folded, self.cases.coded)
 
     def known(self, names: Iterable[str]) -> np.ndarray:
         return np.logical_and.reduce([np.ones(len(self.cases.time), bool), *(self[name].notna() for name in names)])
@@ -128,12 +168,12 @@ class Variables:
             return relabelled(codes, names, names, values.index)
         if declared.levels:
             self.refuse_unknown(values, [code for codes in declared.levels.values() for code in codes], name)
-            values = as_category(values)
-            new = {level_key(code): level for level, codes in declared.levels.items() for code in (level, *codes)}
-            new |= {level_key(code): level for level, codes in declared.levels.items() for code in codes}
-            names = [new.get(level_key(level), level) for level in values.cat.categories]
-            return relabelled(values.cat.codes.to_numpy(), names, [*declared.levels, *names], values.index)
-        if declared.is_category:
+            values = recoded(values, declared.levels, name)
+        if declared.type == "icd-10":
+            if not any(map(icd.is_topography, levels_held(self.as_read(name)))):
+                raise InputError(f'variables.{name}: "{declared.source}" holds no ICD-10 code such as C18. Check from.')
+            return site_groups(as_category(values), declared.levels)
+        if declared.is_category or (self.is_coded(name) and not declared.is_number):
             return as_category(values)
         if declared.is_number or not is_category(values):
             return as_number(values, name)
@@ -149,7 +189,9 @@ class Variables:
         if self.cases.registry and held and REGISTRY_LEVELS.isdisjoint(held):  # open-ended, as sites' codes are
             return
         possible = set(map(level_key, [*held, *(REGISTRY_LEVELS if self.cases.registry else ())]))
-        for code in codes:
+        # Like a registry's level, an ICD code is real even if nobody has it.
+        has_icd = not held or any(map(icd.code_of, held))
+        for code in (code for code in codes if not (has_icd and icd.limits_of(code))):
             if held and level_key(code) not in possible:
                 advice = suggestion(code, held) if len(held) <= MAX_LEVELS else ""
                 raise InputError(f'The study names "{code}", which "{name}" never is. Correct or remove it. {advice}')

@@ -35,6 +35,7 @@ class Origin:
     synthetic: bool = False
     public: bool = False  # exactly an example's file: an edited one could hold anything
     source: str | None = None
+    stand_in: bool = False  # drawn from published tables, so that nothing in it is the user's to doubt
 
 
 def path_of(example: str) -> Path:
@@ -60,7 +61,7 @@ def origin_of(paths: Sequence[Path]) -> Origin:
     """Generated records carry a mark, so the label follows them through copying, renaming and compression."""
     openings = [opening(path) for path in paths]
     if all(mark(STAND_IN) in start for start in openings):
-        return Origin(synthetic=True, source=SOURCES[STAND_IN])
+        return Origin(synthetic=True, source=SOURCES[STAND_IN], stand_in=True)
     marked = next((name for name in GENERATED if all(mark(name) in start for start in openings)), None)
     example = marked or "breast"
     original = path_of(example)

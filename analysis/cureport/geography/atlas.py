@@ -8,12 +8,14 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from cureport.study.terms import level_key
+
 MAX_AREAS = 5000
 
 
 def area_key(code: str) -> str:
     """An id without the case, spacing, leading zeros or ".0" that spreadsheets add and take away."""
-    return re.sub(r"^0*(\d+)(\.0+)?$", r"\1", " ".join(code.casefold().split()))
+    return re.sub(r"^0*(\d+)(\.0+)?$", r"\1", level_key(code))
 
 
 def natural_order(code: str) -> tuple[bool, int, str]:
@@ -35,6 +37,7 @@ class Atlas:
     source: str = ""  # credit for the boundaries
     aliases: dict[str, str] = field(default_factory=dict)  # other codes for an area, such as a county's old one
     notes: tuple[str, ...] = ()  # for the report
+    features: tuple[str, ...] = ()  # the ids in the order of the user's file of boundaries
 
     @cached_property
     def index(self) -> dict[str, int]:

@@ -41,6 +41,7 @@ def read_boundaries(path: Path, id_column: str, name_column: str | None) -> Atla
         touching(shapes),
         for_drawing(gpd.GeoSeries(shapes, crs=frame.crs)),
         f"Boundaries from {path.name}",
+        features=tuple(ids),
     )
 
 

@@ -17,8 +17,11 @@ RENUMBERED = {
     **{"15911": "15001", "15912": "15003", "15913": "15005", "15914": "15007", "15915": "15009"},
     **{"08911": "08001", "08912": "08013", "08913": "08059", "08914": "08123"},
     **{"12025": "12086", "46113": "46102", "02270": "02158", "51515": "51019", "51560": "51005", "51780": "51083"},
-    **{"02063": "02261", "02066": "02261"},
+    **{"02063": "02261", "02066": "02261", "02201": "02198"},
 }
+# NAACCR's other valid codes of the past, each for land that is in several counties now or cannot be placed.
+HISTORICAL = {"02231", "02232", "02280", "06006", "08910", "30113", *map(str, range(51910, 51919))}
+PLANNING_REGIONS = {f"09{number}" for number in range(110, 200, 10)}  # Connecticut's, since 2022
 # SEER's codes for several counties together: a name, and how the counties' codes begin.
 COMBINED = {
     "02900": ("Alaska", ("02",)),
@@ -47,10 +50,10 @@ def is_unknown_county(code: str) -> bool:
     return bool(re.fullmatch(r"\d\d999", padded(code))) and len(area_key(code)) > 3
 
 
-def are_counties(codes: Collection[str]) -> bool:
-    """Whether most of these are county codes. The rest are then mistakes, to be named."""
+def are_counties(codes: Collection[str], more: Collection[str] = ()) -> bool:
+    """Whether most of these are county codes, or among `more`. The rest are then mistakes, to be named."""
     possible = [padded(code) for code in codes if re.fullmatch(r"\d{4,5}", area_key(code))]
-    known = {*counties().index, *RENUMBERED, *COMBINED} if possible else set()
+    known = {*counties().index, *RENUMBERED, *COMBINED, *HISTORICAL, *more} if possible else set()
     return sum(code in known or is_unknown_county(code) for code in possible) > len(codes) / 2
 
 

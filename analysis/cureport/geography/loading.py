@@ -2,66 +2,83 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from cureport.errors import InputError
 from cureport.geography.atlas import MAX_AREAS, Atlas, area_key, distinct_pairs, natural_order
-from cureport.geography.counties import are_counties, county_atlas, is_unknown_county
-from cureport.readers.tables import read_table
-from cureport.study.schema import Boundaries, as_text
+from cureport.geography.counties import (
+    HISTORICAL,
+    PLANNING_REGIONS,
+    are_counties,
+    county_atlas,
+    is_unknown_county,
+    padded,
+)
+from cureport.geography.neighbours import Graph, read_neighbours
+from cureport.study.schema import Boundaries
 
 
-def load_atlas(boundaries: Boundaries, areas: Collection[str]) -> Atlas:
+def load_atlas(boundaries: Boundaries, areas: Collection[str], needs_map: bool = False) -> Atlas:
     """The user's boundaries; or all counties of the states present; or else the areas with no shapes."""
-    pairs = read_pairs(boundaries.neighbours) if boundaries.neighbours else None
+    graph = read_neighbours(boundaries.neighbours, areas) if boundaries.neighbours else None
+    named = graph.pairs.ravel() if graph else ()
+    regions = PLANNING_REGIONS if needs_map and not graph else ()
     if boundaries.boundaries and boundaries.id:
         from cureport.geography.boundaries import read_boundaries
 
         atlas = read_boundaries(boundaries.boundaries, boundaries.id, boundaries.name)
-        advice = f'Its "{boundaries.id}" holds ids such as {quoted(atlas.areas[:3])}. Check id under [geography].'
-        refuse_strangers(atlas, areas, f"The data have areas that are not in {boundaries.boundaries.name}", advice)
-    elif are_counties(areas) if boundaries.counties is None else boundaries.counties:
-        atlas = county_atlas([*areas, *(pairs.ravel() if pairs is not None else ())])
         advice = (
-            "It has the Census Bureau's counties of 2016, so not Connecticut's planning regions. Correct the codes, "
-            "or, under [geography], give your own boundaries, or counties = false if these are not US counties."
+            f'Its "{boundaries.id}" holds ids such as {quoted(atlas.areas[:3])}. Check id under [geography], or list '
+            "a code for an unknown area in missing under [data]."
         )
-        refuse_strangers(atlas, areas, "The data have areas that are not on the US county map", advice)
+        refuse_strangers(atlas, areas, f"The data have areas that are not in {boundaries.boundaries.name}", advice)
+    elif are_counties(areas, regions) if boundaries.counties is None else boundaries.counties:
+        atlas = county_atlas([*areas, *named])
+        connecticut = ", so not Connecticut's planning regions" * any(padded(c) in PLANNING_REGIONS for c in areas)
+        advice = (
+            f"It has the Census Bureau's counties of 2016{connecticut}. Correct the codes, or, under [geography], give "
+            "your own boundaries, or counties = false if these are not US counties."
+        )
+        current = [code for code in areas if padded(code) not in HISTORICAL]
+        refuse_strangers(atlas, current, "The data have areas that are not on the US county map", advice)
     else:
-        codes = {area_key(code): code for code in (*(pairs.ravel() if pairs is not None else ()), *sorted(areas))}
+        codes = {area_key(code): code for code in (*named, *sorted(areas))}
         ids = tuple(sorted(codes.values(), key=natural_order))
         atlas = Atlas(ids, ids, np.empty((0, 2), np.int64))
         if len(ids) > MAX_AREAS:
             raise InputError(f"There are {len(ids):,} areas, and the limit is {MAX_AREAS:,}. Use larger areas.")
-    return atlas if pairs is None or not boundaries.neighbours else linked(atlas, pairs, areas, boundaries.neighbours)
+    return linked(atlas, graph, areas) if graph else atlas
 
 
-def linked(atlas: Atlas, pairs: np.ndarray, areas: Collection[str], path: Path) -> Atlas:
-    refuse_strangers(atlas, set(pairs.ravel()), f"{path.name} names areas that are not on the map", "Correct them.")
+def linked(atlas: Atlas, graph: Graph, areas: Collection[str]) -> Atlas:
+    pairs = by_position(atlas, graph) if graph.size == len(atlas.features) else graph.pairs
+    advice = "Correct them."
+    if graph.size:
+        advice = "It numbers the areas in order: give the boundaries that it was made from, or those numbers as ids."
+    refuse_strangers(atlas, set(pairs.ravel()), f"{graph.name} names areas that are not on the map", advice)
     positions = atlas.positions(pairs.ravel())
-    if np.isin(atlas.positions(areas), positions).mean() < 0.5:
+    own = atlas.positions(areas)
+    absent = sorted(
+        code for code, at, there in zip(areas, own, np.isin(own, positions), strict=True) if at >= 0 and not there
+    )
+    if len(absent) > (0 if graph.size else len(areas) / 2):
         raise InputError(
-            f"Most of the data's areas, such as {quoted(sorted(areas)[:3])}, are not in {path.name}, which has "
-            f"{quoted(pairs[0])}. Use the same ids in both."
+            f"{'Some' if graph.size else 'Most'} of the data's areas, such as {quoted(absent[:3])}, are not in "
+            f"{graph.name}, which has {quoted(pairs[0])}. {advice if graph.size else 'Use the same ids in both.'}"
         )
     return replace(atlas, pairs=distinct_pairs(positions))
 
 
-def read_pairs(path: Path) -> np.ndarray:
-    """(pairs, 2) ids. An area with nothing beside it is an island, and is paired with itself."""
-    frame = read_table(path)
-    if frame.shape[1] != 2 or frame.empty or frame.iloc[:, 0].isna().any():
-        raise InputError(f"{path.name} must have a header and two columns of area ids, a pair of neighbours a row.")
-    first, second = (frame.iloc[:, k].astype(object) for k in (0, 1))
-    pairs = pd.concat([first, second.where(second.notna(), first)], axis=1).map(as_text).to_numpy(object)
-    # A file saved without a header would otherwise lose its first pair.
-    header, ids = [str(name) for name in frame.columns], set(map(area_key, pairs.ravel()))
-    if any(area_key(name) in ids for name in header) and all(area_key(n) in ids or n.isdecimal() for n in header):
-        pairs = np.vstack([np.array(header, object), pairs])
-    return pairs
+def by_position(atlas: Atlas, graph: Graph) -> np.ndarray:
+    """A numbered graph's pairs as ids. Its numbers count the boundaries' features, unless they fit better as ids."""
+    numbers = graph.pairs.astype(int)
+    borders = set(map(tuple, atlas.pairs.tolist()))
+
+    def shared(pairs: np.ndarray) -> int:
+        return len(borders.intersection(map(tuple, distinct_pairs(atlas.positions(pairs.ravel())).tolist())))
+
+    return max(np.array(atlas.features, object)[numbers - numbers.min()], graph.pairs, key=shared)
 
 
 def quoted(codes: Collection[str]) -> str:

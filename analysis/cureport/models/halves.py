@@ -20,6 +20,8 @@ from cureport.models.priors import PRIOR_SETS, AreaPrior, Prior
 from cureport.models.rows import Floats, Layout, Merged, merge
 from cureport.study.schema import AreaEffect, Model, Part, Priors
 
+TIED = 5  # events; with fewer, the prior holds the shape
+
 
 @dataclass(frozen=True)
 class Effect:
@@ -99,12 +101,23 @@ def halves_of(model: Model, priors: Priors, patients: Patients, atlas: Atlas | N
     )
     parts = {"survival": model.survival} | ({"cure": model.cure} if FAMILIES[model.family].cure_scale else {})
     try:
+        refuse_tied(patients)
         halves = {"survival": half_of(likelihood, parts, priors, patients, atlas)}
         if model.censoring:
             halves["censoring"] = half_of(Censoring(), {"censoring": model.censoring}, priors, patients, atlas)
     except InputError as error:
         raise InputError(f'Model "{model.name}": {error}') from None
     return halves
+
+
+def refuse_tied(patients: Patients) -> None:
+    """A density can be made as high as one likes at a single time, so a latency's shape has no posterior there."""
+    times = patients.time[patients.event]
+    if patients.time_is == "exact" and len(times) >= TIED and times.min() == times.max():
+        raise InputError(
+            "every event has the same time, so the data do not show when events happen. Check that time under [data] "
+            "is the column of each patient's own follow-up, and not of a fixed visit."
+        )
 
 
 def half_of(
@@ -144,7 +157,7 @@ def columns_of(designs: dict[str, Design], frame: pd.DataFrame) -> Floats:
 def times_of(patients: Patients) -> tuple[Floats, float]:
     """Each patient's log time, log end of interval and background hazard; and the log of the unit they are in."""
     completed = patients.time_is == "completed"
-    midpoint = patients.time + 0.5 * completed
+    midpoint = patients.exits
     scale = float(np.log(np.sort(midpoint[patients.event])).mean())
     log_time = scaled_log_time(np.where(patients.event, patients.time, midpoint), scale)
     background = np.zeros(len(patients))

@@ -1,10 +1,9 @@
 """Joining the cases of one or several files, and checking the whole."""
 
+from collections import ChainMap
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from itertools import combinations
 
-import numpy as np
 import pandas as pd
 
 from cureport.errors import suggestion
@@ -21,7 +20,7 @@ def combine(parts: Sequence[Cases], required: Collection[str], log: Log) -> Case
     sizes = [len(part.time) for part in parts]
     if any(part.registry != first.registry for part in parts):
         log.problem("registry files and plain tables cannot be read together. Give files of one kind.")
-    if any(is_copy(a, b) for a, b in combinations(parts, 2)):
+    if len(parts) > 1 and len(set(map(fingerprint, parts))) < len(parts):
         log.problem("two of these files hold the same records, so their patients would count twice. Give each once.")
     if sum(sizes) > limits.RECORDS:
         log.problem(f"there are {sum(sizes):,} records, and the limit is {limits.RECORDS:,}. Select fewer on export.")
@@ -43,20 +42,25 @@ def combine(parts: Sequence[Cases], required: Collection[str], log: Log) -> Case
     if area is not None and area.nunique() > limits.AREAS:
         log.problem(f"there are {area.nunique():,} areas, and the limit is {limits.AREAS:,}. Use larger areas.")
     log.stop_on_problems()
+    recorded = pd.concat([part.recorded.assign(file=k) for k, part in enumerate(parts)], ignore_index=True)
     return replace(
         first,
         time=pd.concat([part.time for part in parts], ignore_index=True).rename("time"),
         event=pd.concat([part.event for part in parts], ignore_index=True).rename("event"),
+        recorded=recorded,
+        headings=dict(ChainMap(*(dict(part.headings) for part in parts))),
+        files=tuple(file for part in parts for file in part.files),
+        coded=frozenset().union(*(part.coded for part in parts)),
         area=area,
         variables=pd.DataFrame(variables, index=pd.RangeIndex(sum(sizes))),
         format=" and ".join(dict.fromkeys(part.format for part in parts)),
-        notes=tuple(dict.fromkeys(log.notes)),
-        remarks=tuple(dict.fromkeys(log.remarks)),
+        doubts=tuple(log.doubts),
     )
 
 
-def is_copy(a: Cases, b: Cases) -> bool:
-    return all(np.array_equal(x, y, equal_nan=True) for x, y in ((a.time, b.time), (a.event, b.event)))
+def fingerprint(part: Cases) -> bytes:
+    outcomes = part.recorded.filter(["time", "event", "start", "end", "event_time", "count"])
+    return pd.util.hash_pandas_object(outcomes, index=False).to_numpy().tobytes()
 
 
 def lacking(name: str) -> str:

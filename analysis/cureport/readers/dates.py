@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from cureport.readers.log import Log
@@ -19,6 +20,8 @@ ORDERS = {
     "month-first": ("%m %d %Y", "%m %d %y"),
     "year-first": ("%y %m %d",),
 }
+SERIALS = (25_569, 73_051)  # Excel's numbers for 1970 and 2100
+LAST_SERIAL = 2_958_465  # and for the last day of 9999
 
 
 def parse(labels: pd.Series, formats: Sequence[str]) -> pd.Series:
@@ -35,11 +38,34 @@ def fields(labels: pd.Series) -> pd.Series:
     return labels.str.replace(r"([A-Z]+)", r" \1 ", regex=True).str.replace(r"\W+", " ", regex=True).str.strip()
 
 
+def spelt_dates(texts: Sequence[str]) -> pd.Series:
+    """Those of a study's codes that are dates."""
+    return (
+        parse(fields(pd.Series(list(texts), dtype="str")), CLEAR).dropna() if texts else pd.Series([], dtype="M8[us]")
+    )
+
+
+def serial_dates(columns: Sequence[pd.Series], log: Log) -> pd.Series:
+    """Excel's numbers of days, by label. R, SAS and Stata count from 1970 or 1960, so theirs are smaller until 2030."""
+    found = []
+    for column in columns:
+        labels = distinct(column).set_axis(column.cat.categories)
+        days = labels[labels.str.fullmatch(r"\d{3,7}([.,]\d+)?")].str.replace(",", ".").astype(float)
+        days = days[(days < SERIALS[1]) | (days == LAST_SERIAL)]
+        if len(days) and not days.between(1800, 2100).all():  # those are years
+            found.append(days)
+    if not any(days.median() > SERIALS[0] for days in found):
+        return pd.Series([], dtype="M8[us]")
+    log.notes.append("Dates given as numbers were read as Excel's, which count days from the start of 1900.")
+    days = pd.concat(found).groupby(level=0).first()
+    return pd.Series(np.datetime64("1899-12-30", "us") + days.to_numpy().astype("m8[D]"), days.index)
+
+
 def dates(columns: Sequence[pd.Series], order: str | None, log: Log) -> list[pd.Series]:
     """Text columns as dates. One file has one order of day and month, so any column can settle it for all."""
     labels = pd.concat([distinct(column) for column in columns]).drop_duplicates()
     spaced = fields(labels).set_axis(labels)
-    clear = parse(spaced, CLEAR)
+    clear = parse(spaced, CLEAR).fillna(serial_dates(columns, log))
     readings = {
         name: clear.fillna(parse(spaced[clear.isna()], ORDERS[name])) for name in ([order] if order else ORDERS)
     }

@@ -3,7 +3,7 @@
 import csv
 import io
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from itertools import islice
 
@@ -17,13 +17,13 @@ from cureport.readers.log import Log
 from cureport.readers.numbers import decimal_mark
 from cureport.readers.sheet import Sheet, header_row, refuse_total
 from cureport.readers.text import TEXT, as_text
-from cureport.study.schema import Data
 
 SAMPLE_ROWS = 200
+ALIGNED = "  "  # stands for any number of spaces
 
 
-def open_delimited(text: bytes, data: Data, log: Log, names: Sequence[str] = ()) -> Sheet:
-    """`text` is UTF-8. `names` stand in for a header that the file lacks."""
+def open_delimited(text: bytes, expected: Collection[str], log: Log, names: Sequence[str] = ()) -> Sheet:
+    """`text` is UTF-8. The `expected` columns mark its header, and `names` stand in for one that it lacks."""
     sample = text[: 2**20].decode(errors="ignore")
     if "\0" in sample:
         raise InputError(
@@ -31,7 +31,9 @@ def open_delimited(text: bytes, data: Data, log: Log, names: Sequence[str] = ())
             'Save it as "CSV UTF-8", or set [data] encoding.'
         )
     delimiter, rows = split(sample, log)
-    top = 0 if names else header_row(rows, data)
+    if delimiter == ALIGNED:
+        text, delimiter = single_spaced(text), " "
+    top = 0 if names else header_row(rows, expected)
     width = usual_width(rows[top:])[0]
     header = [cell.strip().strip('"') for cell in names or rows[top]]
     if names and len(names) != width:
@@ -46,23 +48,37 @@ def open_delimited(text: bytes, data: Data, log: Log, names: Sequence[str] = ())
     skip = top + (not names)
     decimal = decimal_mark([cell for row in rows[skip:] for cell in row], delimiter)
     return Sheet(
-        "delimited text", tuple(header), lambda wanted: load(text, delimiter, skip, width, wanted, log), decimal
+        "delimited text",
+        tuple(header),
+        lambda wanted: load(text, delimiter, skip, width, wanted, log),
+        decimal,
+        title=rows[:top],
     )
+
+
+def single_spaced(text: bytes) -> bytes:
+    return b"\n".join(b" ".join(line.split()) for line in text.splitlines())
 
 
 def split(sample: str, log: Log) -> tuple[str, list[list[str]]]:
     """The delimiter that gives the most rows one width, and the first rows split by it."""
     splits: dict[str, list[list[str]]] = {}
-    for delimiter in "\t;|, ":
+    head = "".join(islice(io.StringIO(sample, newline=""), SAMPLE_ROWS))
+    for delimiter in (*"\t;|, ", ALIGNED):
         rows = splits[delimiter] = []
+        text = single_spaced(head.encode()).decode() if delimiter == ALIGNED else sample
         with suppress(csv.Error):  # an unclosed quote, which `load` reports with its line
-            rows.extend(islice(csv.reader(io.StringIO(sample, newline=""), delimiter=delimiter), SAMPLE_ROWS))
+            rows.extend(islice(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter[0]), SAMPLE_ROWS))
     scores = {
         # The wrong delimiter cuts quoted values in two.
         delimiter: usual_width([row for row in rows if sum(cell.count('"') % 2 for cell in row) < 2])[1]
         for delimiter, rows in splits.items()
     }
-    scores[" "] //= 2  # labels hold spaces, so a space must win clearly
+    # Runs of spaces align columns, unless they are empty cells, which leave the header without any.
+    runs = all("" in row for row in splits[" "] if len(row) > 1)
+    scores[" " if runs or scores[ALIGNED] > scores[" "] else ALIGNED] = 0
+    for spaces in (" ", ALIGNED):
+        scores[spaces] //= 2  # labels hold spaces, so a space must win clearly
     best = max(scores, key=scores.__getitem__)
     if not scores[best]:
         raise InputError(

@@ -61,7 +61,9 @@ def read_fixed_width(text: bytes, log: Log) -> Records:
     )
     if not fits(fields["months"], r"\d{1,4}").any():
         raise older_layout(log)
-    return Records("SEER fixed-width", {field: [column[~shifted]] for field, column in fields.items()})
+    patient = pd.Series(sliding_window_view(buffer, 8)[starts].view("<u8").ravel(), lines, "UInt64", "PUBCSNUM")
+    fitting = {field: [column[~shifted]] for field, column in fields.items()}
+    return Records("SEER fixed-width", fitting, patient=patient[~shifted])
 
 
 def fits(column: pd.Series, pattern: str) -> np.ndarray:

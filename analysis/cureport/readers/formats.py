@@ -13,15 +13,15 @@ from cureport.readers.combine import combine
 from cureport.readers.delimited import open_delimited
 from cureport.readers.dictionary import data_of, dictionary_of, is_dictionary
 from cureport.readers.fixed_width import is_fixed_width, read_fixed_width
+from cureport.readers.follow_up import followed
 from cureport.readers.log import Log
-from cureport.readers.naaccr import ITEMS, is_naaccr, read_naaccr
+from cureport.readers.naaccr import IDENTIFIER, ITEMS, is_flat_naaccr, is_naaccr, read_naaccr
 from cureport.readers.naaccr_xml import is_xml, open_xml
 from cureport.readers.plain import plain_cases
 from cureport.readers.registry import Records, registry_cases, registry_name
 from cureport.readers.seerstat import is_listing, read_listing, refuse_summary
-from cureport.readers.sheet import NUMBER, Sheet
-from cureport.readers.tables import frame_sheet, open_table
-from cureport.readers.text import as_text
+from cureport.readers.sheet import NUMBER, Sheet, key, outcome_columns
+from cureport.readers.tables import open_table, with_factors
 from cureport.study.schema import Data
 
 
@@ -35,18 +35,25 @@ def read_cases(
     paths = data_files(data.path)
     if not paths:
         raise InputError("The study names no data file. Set path under [data], or give one with --data.")
-    log = Log(", ".join(path.name for path in paths))
+    log = Log(", ".join(path.name for path in paths[:3]) + f" and {len(paths) - 3} more" * (len(paths) > 3))
+    variables, optional = (less_age(names, data) for names in (variables, optional))
     parts = []
     for path in paths:
-        own = Log(path.name, notes=log.notes, remarks=log.remarks)
+        own = Log(path.name, notes=log.notes, remarks=log.remarks, doubts=log.doubts)
         try:
-            parts.append(read_file(path, data, variables, optional, categories, own))
+            part = read_file(path, data, variables, optional, categories, own)
+            parts.append(replace(part, files=((own.file, own.unit),)))
             log.problems += own.problems
         except InputError as error:
             log.problems += [*own.problems, *str(error).splitlines()]
     if len(parts) < len(paths):
         log.stop_on_problems()
-    return replace(combine(parts, variables, log), sources=tuple(map(files.source, paths)))
+    return replace(followed(combine(parts, variables, log), data, log), sources=tuple(map(files.source, paths)))
+
+
+def less_age(names: Collection[str], data: Data) -> list[str]:
+    """With dates of birth, `age` is worked out and not read."""
+    return [name for name in names if not (data.birth and key(name) == "age")]
 
 
 def data_files(paths: Collection[Path]) -> list[Path]:
@@ -61,10 +68,15 @@ def read_file(
     names = [*variables, *optional]
     others = [name for name in (*names, data.area) if name and not registry_name(name)]
     content = open_file(path, data, others, categories, log)
-    if not (isinstance(content, Records) and "NAACCR" in content.format) and (data.cutoff or data.presumed_alive):
-        log.problem("cutoff and presumed_alive need NAACCR's dates, and this is not a NAACCR file. Remove them.")
     if isinstance(content, Sheet):
         return plain_cases(content, data, variables, optional, log)
+    if "NAACCR" not in content.format and (data.cutoff or data.presumed_alive):
+        log.problem(
+            "cutoff and presumed_alive need whole dates, and this is not a NAACCR file or a table with dates. Remove "
+            "them. censor_at ends follow-up at a number of months."
+        )
+    if data.count or data.birth or data.event_time:
+        log.problem("a registry's record is one tumour, with its own age and time. Remove count, birth and event_time.")
     if data.event_values or data.time_unit not in (None, "months"):
         log.problem("a registry's follow-up is in months, and ends in death. Remove time_unit and event_values.")
     return registry_cases(content, data, names, log)
@@ -78,16 +90,21 @@ def open_file(
     A table is plain, whatever its columns, if the study names its time or its event.
     """
     opening = files.opening(path)
-    is_plain = any((data.time, data.start, data.end, data.event))
+    is_plain = bool(outcome_columns(data))
+    if is_flat_naaccr(opening):
+        raise InputError(
+            f"{path.name} has NAACCR's retired fixed-width records: convert it to NAACCR XML, as File*Pro does."
+        )
     if is_xml(opening) or is_fixed_width(opening):
         if is_plain:
             log.problem("a registry's format has its own follow-up. Remove time, start, end and event from [data].")
         if is_xml(opening):
-            sheet = replace(open_xml(path, [*others, *ITEMS], log), categories=categories)
+            sheet = replace(open_xml(path, [*others, *ITEMS, IDENTIFIER], log), categories=categories)
             return read_naaccr(sheet, data, others, log)
         return read_fixed_width(files.utf8(path, data.encoding, log), log)
     sheet = replace(open_table(path, data, log), categories=categories)
-    refuse_summary(sheet.header, log)
+    if not data.count:
+        refuse_summary(sheet.header, log)
     if is_plain:
         return sheet
     if is_naaccr(sheet):
@@ -97,7 +114,7 @@ def open_file(
         dictionary.require_case_listing()
         if not any(sheet.matches(name) for name in dictionary.columns):
             text = files.utf8(path, data.encoding, log)
-            sheet = replace(open_delimited(text, data, log, dictionary.columns), categories=categories)
+            sheet = replace(open_delimited(text, (), log, dictionary.columns), categories=categories)
     if dictionary or is_listing(sheet.header):
         return read_listing(sheet, dictionary, data, others, log)
     if {"Alive", "Dead"} & set(sheet.header) and any(NUMBER.fullmatch(heading) for heading in sheet.header):
@@ -111,10 +128,6 @@ def open_file(
 def cases_from_frame(frame: pd.DataFrame, data: Data, variables: Collection[str]) -> Cases:
     """The same from a data frame, whose categorical columns stay categorical and keep their order."""
     log = Log("The data frame")
-    declared = [str(name) for name in frame.select_dtypes("category")]
-    sheet = replace(frame_sheet(frame, "data frame", log), categories=declared)
-    cases = plain_cases(sheet, data, variables, (), log)
-    for name, column in sheet.columns((), cases.variables, log).items():
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            cases.variables[name] = as_text(column)
-    return combine([cases], variables, log)
+    variables = less_age(variables, data)
+    cases = plain_cases(with_factors(frame, "data frame", log), data, variables, (), log)
+    return followed(combine([replace(cases, files=((log.file, log.unit),))], variables, log), data, log)

@@ -20,16 +20,20 @@ class Log:
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)  # the cohort's checks refuse these, along with their own
 
     def problem(self, text: str) -> None:
         self.problems.append(f"{self.file}: {text}")
 
     def problem_at(self, places: ArrayLike, text: str) -> None:
         """One problem, at however many lines it occurs."""
+        if np.size(places):
+            self.problems.append(f"{self.place(places)}: {text}")
+
+    def place(self, places: ArrayLike) -> str:
         lines = np.asarray(places)
-        if lines.size:
-            more = f" (and {lines.size - 1:,} more)" if lines.size > 1 else ""
-            self.problems.append(f"{self.file}, {self.unit} {lines[0]}{more}: {text}")
+        more = f" (and {lines.size - 1:,} more)" if lines.size > 1 else ""
+        return f"{self.file}, {self.unit} {lines[0]}{more}"
 
     def reject(self, column: pd.Series, wrong: ArrayLike, advice: str) -> None:
         values = column[np.asarray(wrong)]

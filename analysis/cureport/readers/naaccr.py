@@ -9,10 +9,11 @@ import pandas as pd
 
 from cureport.readers.areas import STATES
 from cureport.readers.log import Log
+from cureport.readers.naaccr_xml import PATIENT
 from cureport.readers.registry import Records
 from cureport.readers.sheet import Sheet, key
 from cureport.readers.survival_months import Dates, Tumours, survival_months
-from cureport.readers.text import as_text, distinct, plain_codes, relabel, spread
+from cureport.readers.text import as_text, distinct, hashed, plain_codes, relabel, spread
 from cureport.readers.variables import known, typed
 from cureport.study.schema import Data
 
@@ -33,6 +34,7 @@ FIELDS = {
     "cause": ("seerCauseSpecificCod",),
 }
 COUNTIES = ("countyAtDxAnalysis", "countyAtDx", *(f"countyAtDxGeocode{year}" for year in (2020, 2010, 2000, 1990)))
+IDENTIFIER = "patientIdNumber"
 DATES = ("dateOfBirth", "dateOfDiagnosis", "dateOfLastContact")
 ITEMS = (
     *(item for items in FIELDS.values() for item in items),
@@ -52,6 +54,11 @@ PERSONAL = re.compile(
 DATE = r"^(1[89]\d\d|20\d\d|9999|0000)(?:[-/]?(\d\d)(?:[-/]?(\d\d))?)?(?: 00:00:00)?$"
 
 
+def is_flat_naaccr(opening: bytes) -> bool:
+    """Records of thousands of characters, with their type at position 1 and their version at 17 to 19."""
+    return bool(re.match(rb"[ICAMU][^,;\t|\r\n]{15}1[0-8]\d[^\t\r\n]{1500}", opening))
+
+
 def is_naaccr(sheet: Sheet) -> bool:
     return sum(bool(sheet.matches(item)) for item in ITEMS if item not in ("sex", "grade")) > 1 and any(
         sheet.matches(item) for item in ("dateOfDiagnosis", "survMosActiveFollowup", "survMosPresumedAlive")
@@ -67,14 +74,15 @@ def refuse_personal(names: Collection[str], log: Log) -> None:
 
 def read_naaccr(sheet: Sheet, data: Data, others: Collection[str], log: Log) -> Records:
     refuse_personal(others, log)
-    columns = sheet.columns((), [*ITEMS, "patientIdNumber", *others], log)
+    columns = sheet.columns((), [*ITEMS, IDENTIFIER, PATIENT, *others], log)
     items = {item: known(columns[item], data) for item in ITEMS if item in columns}
     rows = next(iter(columns.values())).index
     blank = pd.Series(pd.Categorical.from_codes(np.full(len(rows), -1), pd.Index([], dtype="str")), rows)
     items = {item: items.get(item, blank.rename(item)) for item in ITEMS}
     birth, diagnosis, contact = (read_dates(items[item], log) for item in DATES)
+    identifier = known(columns[IDENTIFIER], Data()) if IDENTIFIER in columns else blank
     tumours = Tumours(
-        patient=patients(columns.get("patientIdNumber", blank), birth, contact),
+        patient=patients(columns.get(PATIENT, identifier), birth, contact),
         sequence=number(items["sequenceNumberCentral"]),
         birth=birth,
         diagnosis=diagnosis,
@@ -92,7 +100,9 @@ def read_naaccr(sheet: Sheet, data: Data, others: Collection[str], log: Log) -> 
     if items["addrAtDxState"].isna().all() and any(items[item].notna().any() for item in COUNTIES):
         log.remarks.append(f"{log.file} has counties but no addrAtDxState, without which they cannot be placed.")
     extra = typed({name: columns[name] for name in others if name in columns}, sheet, data, log)
-    return Records("NAACCR XML" if sheet.format == "XML" else "NAACCR flat file", fields, extra)
+    return Records(
+        "NAACCR XML" if sheet.format == "XML" else "NAACCR flat file", fields, extra, patient=hashed([identifier])
+    )
 
 
 def number(column: pd.Series) -> np.ndarray:
@@ -119,7 +129,10 @@ def read_dates(column: pd.Series, log: Log) -> Dates:
         f'"{column.name}" is not a NAACCR date. Write it as YYYYMMDD, YYYYMM or YYYY, or leave it empty.',
     )
     digits = parts.fillna(0).to_numpy() @ [10_000, 100, 1] * (parts[0] < 9999)
-    return Dates.from_digits(spread(column, digits, 0).to_numpy(np.int32))
+    future = digits > int(f"{date.today():%Y%m%d}") + 1  # it is already tomorrow somewhere
+    if (count := spread(column, future, False).sum()) > 0:
+        log.remarks.append(f'{log.file}: records whose "{column.name}" is in the future, and so unknown: {count:,}.')
+    return Dates.from_digits(spread(column, digits.mask(future, 0), 0).to_numpy(np.int32))
 
 
 def county(state: pd.Series, code: pd.Series) -> pd.Series:
@@ -141,12 +154,12 @@ def follow_up(items: Mapping[str, pd.Series], tumours: Tumours, data: Data, log:
             if items[item].isna().all():
                 log.problem(f'there is no "{item}" to compute survival from. Export the data again with it.')
         years = tumours.diagnosis.year[tumours.diagnosis.year > 0]
-        if data.cutoff and years.size and not years.min() <= data.cutoff <= date.today().year:
+        if data.closing_date and years.size and not years.min() <= data.closing_date.year <= date.today().year:
             log.problem(
                 f"cutoff = {data.cutoff} is before every diagnosis, or in the future. Give the last year followed."
             )
         log.stop_on_problems()
-    computed = survival_months(tumours, data.cutoff, data.presumed_alive)
+    computed = survival_months(tumours, data.closing_date, data.presumed_alive)
     diagnosis, contact = tumours.diagnosis, tumours.last_contact
     if backwards := (~stored & (contact.year > 0) & (diagnosis.limits()[0] > contact.limits()[1])).sum():
         log.remarks.append(
@@ -158,7 +171,8 @@ def follow_up(items: Mapping[str, pd.Series], tumours: Tumours, data: Data, log:
     alive = text(np.ones(len(status), int), status).where(computed.alive_at_cutoff | outlived)
     usable = ~stored & bool(data.cutoff or not data.presumed_alive)
     if usable.any():
-        ending = f"to the end of {data.cutoff}" if data.cutoff else "to last contact as recorded"
+        ending = f"to the end of {data.cutoff}" if isinstance(data.cutoff, int) else f"to “{data.cutoff}”"
+        ending = ending if data.cutoff else "to last contact as recorded"
         presumed = ", and patients not known to have died were presumed alive until then" * data.presumed_alive
         log.notes.append(f"Survival months were computed from dates by SEER's rule, {ending}{presumed}.")
     return {

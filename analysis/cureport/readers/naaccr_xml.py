@@ -22,7 +22,7 @@ PARSER = {
     "remove_blank_text": True,
     "remove_pis": True,
 }
-PATIENT = "patientIdNumber"  # stands for the patient's place in the file: the real id is not read
+PATIENT = "Patient element"  # its place in the file, since an id may be absent or shared
 
 
 def is_xml(opening: bytes) -> bool:

@@ -1,54 +1,65 @@
 """Cases from a table whose columns the study file names."""
 
 import re
-from collections.abc import Collection
-from difflib import get_close_matches
+from collections.abc import Collection, Iterable
 
 import numpy as np
 import pandas as pd
 
 from cureport.readers.areas import areas
 from cureport.readers.cases import Cases
-from cureport.readers.log import SHOWN_VALUES, Log, tally
-from cureport.readers.sheet import Sheet
-from cureport.readers.text import MISSING_NUMBER, distinct, plain_codes, relabel, without
-from cureport.readers.variables import known, labelled, measured, typed
+from cureport.readers.headings import COUNT, ID, KIND, TUMOUR, named, words
+from cureport.readers.log import Log
+from cureport.readers.sheet import Sheet, key
+from cureport.readers.status import events
+from cureport.readers.text import MISSING_NUMBER, as_text, hashed, without
+from cureport.readers.variables import known, measured, typed
 from cureport.study.schema import Data
 
-DAYS = {"days": 1.0, "months": 365.25 / 12, "years": 365.25}
-LONGEST_YEARS = 125
-CENSORED = re.compile(r"(alive|living|censor|lost|ltfu|emigrat|withdr).*", re.IGNORECASE)
+ROWS_A_PATIENT = 25  # with more, a column called "id" is likelier a hospital's or an area's
 
 
 def plain_cases(sheet: Sheet, data: Data, variables: Collection[str], optional: Collection[str], log: Log) -> Cases:
+    """Follow-up is left in `recorded`, as the file gives it."""
     check_keys(data, log)
-    dated = [name for name in (data.start, data.end) if name]
-    roles = [name for name in (data.time, data.event, data.area) if name]
-    columns = sheet.columns([*roles, *dated, *variables], optional, log)
+    data = with_time_of_death(data, sheet, log)
+    roles = ("time", "start", "end", "event_time", "birth", "count", "id", "event", "area")
+    headings = {role: name for role in roles if (name := getattr(data, role))}
+    used = set(map(key, headings.values()))
+    spare = [name for name in sheet.header if key(name) not in used and len(sheet.matches(name)) == 1]
+    telling = named("|".join([*ID, TUMOUR, KIND, COUNT]), spare)
+    columns = sheet.columns([*headings.values(), *variables], [*optional, *telling], log)
+    given = {role: columns[name] for role, name in headings.items() if name in columns}
     wanted = [name for name in dict.fromkeys([*variables, *optional]) if name in columns]
-    values = typed({name: columns[name] for name in [*wanted, *dated] if name in columns}, sheet, data, log, dated)
-    time = event = pd.Series()
-    if data.time in columns:
-        time = duration(columns[data.time], sheet, data, log)
-    elif data.start in columns and data.end in columns:
-        time = between(values[data.start], values[data.end], data, log)
-    if data.event in columns:
-        event = events(columns[data.event], sheet, data, log)
+    dated = [role for role in given if role in ("start", "end", "birth") or (role == "event_time" and data.end)]
+    names = [headings[role] for role in dated]
+    values = typed({name: columns[name] for name in [*wanted, *names]}, sheet, data, log, names)
+    recorded = {role: values[headings[role]] for role in dated}
+    for role in (role for role in ("time", "event_time", "count") if role in given and role not in dated):
+        recorded[role] = (counts if role == "count" else duration)(given[role], sheet, data, log)
+    if "event" in given and key(data.event or "") != key(data.event_time or ""):
+        recorded["event"] = events(given["event"], sheet, data, log)
+    evident = {name: columns[name] for name in telling if name in columns}
+    clues, found = whose(given.get("id"), evident, data)
+    if not (data.count or "id" in clues):
+        doubt_counts(evident, sheet, data, log)
+    frame = pd.DataFrame(recorded | clues)
     return Cases(
-        time=time,
-        event=event,
-        area=areas(without(known(columns[data.area], data), ["unknown", "-", "?"])) if data.area in columns else None,
-        variables=pd.DataFrame({name: values[name] for name in wanted}, index=None if wanted else time.index),
+        time=frame.get("time", pd.Series(np.nan, frame.index)),
+        event=frame.get("event", pd.Series(np.nan, frame.index)),
+        area=areas(without(known(given["area"], data), ["unknown", "-", "?"])) if "area" in given else None,
+        variables=pd.DataFrame({name: values[name] for name in wanted}, index=None if wanted else frame.index),
         time_unit=data.time_unit or "days",
         time_is=data.time_is or "exact",
         format=sheet.format,
         registry=False,
-        sources=(),
+        recorded=frame.assign(line=frame.index),
+        headings=headings | found,
     )
 
 
 def check_keys(data: Data, log: Log) -> None:
-    if not data.event or (bool(data.time), bool(data.start), bool(data.end)) not in {(1, 0, 0), (0, 1, 1)}:
+    if not data.event or bool(data.time) == bool(data.end) or (data.end and not data.start):
         log.problem(
             "this is a plain table, not a registry's format, so the study's [data] must name its columns: event, and "
             "either time or both start and end. `cureport init` writes such a study from the file."
@@ -58,70 +69,75 @@ def check_keys(data: Data, log: Log) -> None:
         log.problem(
             f'the unit of "{data.time}" is not given. Set time_unit to "days", "months" or "years" under [data].'
         )
+    for name in ("birth", "cutoff"):
+        if getattr(data, name) and not data.start:
+            instead = "name a column of ages" if name == "birth" else "end follow-up with censor_at"
+            log.problem(f"{name} needs the date of diagnosis. Name its column as start under [data], or {instead}.")
+    if data.presumed_alive and not data.cutoff:
+        log.problem("presumed_alive needs the date on which follow-up ends. Set cutoff under [data].")
+
+
+def with_time_of_death(data: Data, sheet: Sheet, log: Log) -> Data:
+    """The Genomic Data Commons has one column of times for the dead, and another for the living."""
+    header = [name for name in sheet.header if len(sheet.matches(name)) == 1]
+    dead, living = (named(rf"(\w+ )?days to {what}", header) for what in ("death", "last follow ?up"))
+    is_vital = re.search("vital", words(data.event or ""))
+    if data.event_time or not (is_vital and dead and living and key(data.time or "") in map(key, [*dead, *living])):
+        return data
+    log.notes.append(f'Follow-up is "{dead[0]}" for those who died, and "{living[0]}" for the others.')
+    return data.but(time=living[0], event_time=dead[0])
 
 
 def duration(column: pd.Series, sheet: Sheet, data: Data, log: Log) -> pd.Series:
     time, other = measured(column, sheet, data, log)
     log.reject(column, other, "Expected a length of follow-up. Correct it, or list it in [data] missing.")
-    log.reject(column, time < 0, "Follow-up cannot be negative. Correct it, or list it in [data] missing.")
-    if data.time_unit:
-        log.reject(
-            column,
-            ~other & (time * DAYS[data.time_unit] > LONGEST_YEARS * DAYS["years"]),
-            f"In {data.time_unit}, that is longer than a life. Check time_unit, or list the code in [data] missing.",
-        )
     if data.time_is == "completed":
         log.reject(column, time % 1 > 0, 'Completed units are whole numbers. Set time_is = "exact".')
     return time
 
 
-def between(start: pd.Series, end: pd.Series, data: Data, log: Log) -> pd.Series:
-    time = (end - start) / pd.Timedelta(days=1) / DAYS[data.time_unit or "days"]
-    log.problem_at(
-        time.index[time < 0], f'"{end.name}" is before "{start.name}", so follow-up is negative. Correct the dates.'
-    )
-    return np.floor(time) if data.time_is == "completed" else time
+def counts(column: pd.Series, sheet: Sheet, data: Data, log: Log) -> pd.Series:
+    count = measured(column, sheet, data.but(missing=()), log)[0]
+    log.reject(column, ~is_count(count), "Expected a whole number of patients, from 0. Correct it.")
+    return count
 
 
-def codes(values: Collection[str]) -> list[str]:
-    """Event codes in one spelling."""
-    return list(plain_codes(pd.Series(list(values), dtype="str").str.strip()).str.casefold())
+def is_count(values: pd.Series) -> pd.Series:
+    return (values >= 0) & (values % 1 == 0)
 
 
-def events(column: pd.Series, sheet: Sheet, data: Data, log: Log) -> pd.Series:
-    yes, no = codes(data.event_values), codes(data.censored_values)
-    labels = sheet.labels.get(str(column.name), {})
-    if set(codes(list(labels.values()))) & set(yes):
-        column = labelled(column, sheet, data)
-    text = without(known(column, data), set(MISSING_NUMBER) - {*yes, *no})
-    code = relabel(text, codes(distinct(text)))
-    if both := set(yes) & set(no):
-        log.problem(f'"{min(both)}" is in both event_values and censored_values. Keep it in one.')
-    if not yes:
-        yes, no = ["1", "true"], no or ["0", "false"]
-        advice = (
-            'Expected 1 or 0, or true or false. Correct it, or name the codes under [data]: event_values = ["Dead"].'
-        )
-    else:
-        advice = "Correct it, or list each code in event_values, censored_values or missing under [data]."
-        if not code.isin(yes).any():
-            log.problem(f'"{column.name}" holds none of event_values, so there are no events. It is {tally(text)}.')
-            return pd.Series(0.0, index=column.index)
-        if not no:
-            no = censored(code, yes)
-            if len(no) > 1:
-                log.remarks.append(f'{log.file}: "{column.name}" counts as censored when {tally(text[code.isin(no)])}.')
-    log.reject(text, code.notna() & ~code.isin([*yes, *no]), f"That is an unknown event code. {advice}")
-    return code.isin(yes).astype(float).where(code.notna())
+def looks_like_counts(name: str, values: pd.Series) -> bool:
+    """N is also the stage of the nodes, and a row's number."""
+    if values.dtype.kind != "f" or not is_count(values).all():
+        return False
+    serial = values.is_unique and values.max() - values.min() < 1.5 * len(values)
+    return bool(values.max() >= (4 if words(name) == "n" else 2) and not serial)
 
 
-def censored(code: pd.Series, yes: list[str]) -> list[str]:
-    """With only the event's codes named, the others mean censored, unless one looks like a slip."""
-    counts = code[~code.isin(yes)].value_counts()
-    others = [label for label, count in counts.items() if count]
-    rare = max(1, code.count() / 100)
-    return others[:1] + [
-        label
-        for label in others[1:SHOWN_VALUES]
-        if CENSORED.fullmatch(label) or (counts[label] > rare and not get_close_matches(label, yes, cutoff=0.75))
-    ]
+def doubt_counts(columns: dict[str, pd.Series], sheet: Sheet, data: Data, log: Log) -> None:
+    for name in named(COUNT, columns):
+        if looks_like_counts(name, measured(columns[name], sheet, data, Log(""))[0]) and not data.confirms(name):
+            log.doubts.append(
+                f'{log.file}: "{name}" looks like the number of patients that each row stands for. If it is, set '
+                f'count = "{name}" under [data]. If each row is one patient, set confirmed = ["{name}"].'
+            )
+
+
+def whose(
+    declared: pd.Series | None, columns: dict[str, pd.Series], data: Data
+) -> tuple[dict[str, pd.Series], dict[str, str]]:
+    """The `id`, `tumour` and `kind` of Cases.recorded, and their headings."""
+    candidates = (columns[name] for pattern in ID for name in named(pattern, columns))
+    clues, headings = {}, {}
+    if (found := declared if declared is not None else evident_id(candidates)) is not None and not data.count:
+        # The study's codes for missing are left alone, since one can be somebody's number.
+        clues["id"], headings["id"] = hashed([without(known(found, Data()), MISSING_NUMBER)]), str(found.name)
+        if tumours := named(TUMOUR, columns):
+            clues["tumour"] = hashed([as_text(columns[name]) for name in tumours])
+    for name in (name for name in named(KIND, columns) if "kind" not in clues and columns[name].nunique() > 1):
+        clues["kind"], headings["kind"] = as_text(columns[name]), name
+    return clues, headings
+
+
+def evident_id(columns: Iterable[pd.Series]) -> pd.Series | None:
+    return next((column for column in columns if column.nunique() > max(2, len(column) / ROWS_A_PATIENT)), None)

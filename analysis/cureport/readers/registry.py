@@ -1,5 +1,6 @@
 """The named variables that every registry format yields."""
 
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial, reduce
@@ -10,10 +11,11 @@ import pandas as pd
 from cureport.readers.areas import areas
 from cureport.readers.cases import Cases
 from cureport.readers.codes import CODEBOOKS, Value
+from cureport.readers.headings import words
 from cureport.readers.log import Log, tally
 from cureport.readers.sheet import key
 from cureport.readers.sites import site_groups, with_subgroups
-from cureport.readers.text import MISSING, as_text, distinct, plain_codes, relabel, spread, without
+from cureport.readers.text import MISSING, as_text, distinct, hashed, plain_codes, relabel, spread, without
 from cureport.study.schema import Data
 
 # The fields that can give each variable, best first.
@@ -61,6 +63,11 @@ OUTCOMES = {
     "vital_status": 'That is an unknown event code: expected "Alive" (1) or "Dead" (0 or 4).',
     "cause": "That is an unknown event code: expected SEER's cause-specific death classification.",
 }
+MEASUREMENT = (
+    r"\b(size|age|years?|months|mos|days|date|number|count|total|value|ratio|percent|pct|income|height|weight|thickness"
+    r"|rate|dose|fractions|score)\b|(nodes?|cores) (positive|examined)"
+)
+MOST_CODES = 100
 
 
 @dataclass(frozen=True)
@@ -71,6 +78,7 @@ class Records:
     fields: Mapping[str, Sequence[pd.Series]]  # where a field has several columns, the first known value counts
     others: Mapping[str, pd.Series] = field(default_factory=dict)  # typed columns, asked for by their own names
     labelled: Collection[str] = ()  # columns in which a bare number is not known to be SEER's code
+    patient: pd.Series | None = None  # a number for each record's identifier
 
 
 def registry_name(name: str) -> str | None:
@@ -103,8 +111,27 @@ def registry_cases(records: Records, data: Data, names: Collection[str], log: Lo
         time_is=data.time_is or "completed",
         format=records.format,
         registry=True,
-        sources=(),
+        recorded=pd.DataFrame({"time": time, "event": event, "line": time.index, **whose(records)}),
+        headings={} if records.patient is None else {"id": str(records.patient.name)},
+        coded=frozenset(name for name, column in records.others.items() if is_coded(name, column)),
     )
+
+
+def whose(records: Records) -> dict[str, pd.Series]:
+    """The `id` and `tumour` of Cases.recorded. Registries reuse ids, so a tumour is known by its patient too."""
+    names = ("sequence", "year", "month", "primary_site", "site_recode", "histology", "registry", "sex", "age")
+    columns = [column for name in names for column in records.fields.get(name, ())[:1]]
+    if records.patient is None or not columns:
+        return {}
+    sequence = next(iter(records.fields.get("sequence", ())), columns[0].iloc[:0].reindex(columns[0].index))
+    numbered = spread(sequence, ~distinct(sequence).str.match(r"(?i)88|9[89]|unknown"), False)
+    return {"id": records.patient, "tumour": hashed(columns), "numbered": numbered}
+
+
+def is_coded(name: str, column: pd.Series) -> bool:
+    """Most of a registry's numbers are codes. The names of its measurements say what they measure."""
+    whole = column.dtype.kind == "f" and not (column % 1 > 0).any()
+    return whole and column.nunique() <= MOST_CODES and not re.search(MEASUREMENT, words(name))
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from cureport.readers.dictionary import Dictionary
 from cureport.readers.log import Log
 from cureport.readers.registry import Records
 from cureport.readers.sheet import Sheet
-from cureport.readers.text import as_text, without
-from cureport.readers.variables import typed
+from cureport.readers.text import as_text, hashed, without
+from cureport.readers.variables import known, typed
 from cureport.study.schema import Data
 
 # Each field's columns, best first, without the years that end their names and change between releases.
@@ -60,6 +60,7 @@ SUMMARY_COLUMNS = (
     "aliveatstart",
     "pagetype",
 )
+PATIENT = "Patient ID"
 CUT_AT = 25  # SAS and Stata cut names short, but not this short
 ONE_DIGIT = ("historic_stage", "summary_stage", "grade", "marital_status")  # unformatted, their blank is 14
 
@@ -100,7 +101,7 @@ def refuse_summary(header: Sequence[str], log: Log) -> None:
 
 def read_listing(sheet: Sheet, dictionary: Dictionary | None, data: Data, others: Collection[str], log: Log) -> Records:
     found = recognise(sheet.header)
-    columns = sheet.columns([heading for headings in found.values() for heading in headings], others, log)
+    columns = sheet.columns([heading for headings in found.values() for heading in headings], [*others, PATIENT], log)
     coded = {squeezed(name) for name in dictionary.unformatted} if dictionary else set()
     fields = {
         field: [
@@ -117,4 +118,5 @@ def read_listing(sheet: Sheet, dictionary: Dictionary | None, data: Data, others
         fields,
         typed({name: columns[name] for name in others if name in columns}, sheet, data, log),
         labelled=[heading for heading in sheet.header if squeezed(heading) not in coded],
+        patient=hashed([known(columns[PATIENT], Data())]) if PATIENT in columns else None,
     )

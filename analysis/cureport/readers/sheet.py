@@ -22,6 +22,8 @@ class Sheet:
     decimal: str | None = "."  # how to read 1.234 or 1,234; None if the file gives no sign
     labels: Mapping[str, Mapping[float, str]] = field(default_factory=dict)  # Stata's and SPSS's value labels
     categories: Collection[str] = ()  # columns that the study declares as such, which may mix numbers and text
+    factors: Collection[str] = ()  # columns whose levels come in an order of their own
+    title: Sequence[Sequence[str]] = ()  # the rows above the header
 
     def matches(self, name: str) -> list[int]:
         exact = [i for i, heading in enumerate(self.header) if heading == name]
@@ -64,12 +66,19 @@ def refuse_total(last_row: Sequence[str], line: int, log: Log) -> None:
         log.problem_at([line], "this is a row of totals, not a patient. Delete it.")
 
 
-def header_row(rows: Sequence[Sequence[str]], data: Data) -> int:
-    """Which of a table's first rows is its header, below any title: the one that names the study's columns."""
-    expected = {key(name) for name in (data.time, data.start, data.end, data.event) if name}
-    named = [len(expected.intersection(key(cell.strip(' "')) for cell in row)) for row in rows]
-    if max(named) > 1:
-        return named.index(max(named))
+def outcome_columns(data: Data) -> list[str]:
+    return [name for name in (data.time, data.start, data.end, data.event) if name]
+
+
+def header_row(rows: Sequence[Sequence[str]], expected: Collection[str]) -> int:
+    """Which of a table's first rows is its header, below any title: the one that names the columns expected."""
+    comments = next((i for i, row in enumerate(rows) if not "".join(row).lstrip('"').startswith("#")), 0)
+    if comments and not any(NUMBER.fullmatch(cell.strip()) for cell in rows[comments]):
+        return comments + header_row(rows[comments:], expected)
+    keys = set(map(key, expected))
+    named = [len(keys.intersection(key(cell.strip(' "')) for cell in row)) for row in rows]
+    if max(named) > 1:  # a title's words can be the same, but it is seldom as wide as the records
+        return max(range(len(rows)), key=lambda i: (named[i], len(rows[i]) == len(rows[len(rows) // 2])))
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     fullest = filled.index(max(filled))
     if not any(NUMBER.fullmatch(cell.strip()) for cell in rows[fullest]):

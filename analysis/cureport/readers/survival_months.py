@@ -1,6 +1,7 @@
 """SEER's rule for survival months and their flag, from dates that may lack a day or a month."""
 
 from dataclasses import dataclass
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -54,18 +55,18 @@ class Survival:
     alive_at_cutoff: np.ndarray  # whatever happened afterwards
 
 
-def survival_months(tumours: Tumours, cutoff: int | None = None, presumed_alive: bool = False) -> Survival:
-    """Follow-up ends on 31 December of `cutoff`, if given. `presumed_alive` runs the living to that day."""
+def survival_months(tumours: Tumours, cutoff: date | None = None, presumed_alive: bool = False) -> Survival:
+    """Follow-up ends on `cutoff`, if given. `presumed_alive` runs the living to that day."""
     diagnosis, contact = tumours.diagnosis, tumours.last_contact
     order = in_order(tumours)
     start, end = filled_dates(tumours, order)
     extended = np.zeros(len(start), bool)
     if cutoff:
-        extended = (contact.year > cutoff) | (tumours.alive & presumed_alive)
+        extended = ((contact.year > 0) & (end > (cutoff - date(1970, 1, 1)).days)) | (tumours.alive & presumed_alive)
         contact = Dates(
-            np.where(extended, cutoff, contact.year),
-            np.where(extended, 12, contact.month),
-            np.where(extended, 31, contact.day),
+            np.where(extended, cutoff.year, contact.year),
+            np.where(extended, cutoff.month, contact.month),
+            np.where(extended, cutoff.day, contact.day),
         )
         end = np.where(extended, contact.limits()[1], end)
     days = end - start

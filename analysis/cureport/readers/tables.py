@@ -1,18 +1,19 @@
 """Opening a table in any format, each through its library."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from cureport.errors import InputError, suggestion
-from cureport.readers import files, limits
+from cureport.readers import files, limits, r_data
 from cureport.readers.delimited import SAMPLE_ROWS, open_delimited
 from cureport.readers.log import Log
 from cureport.readers.numbers import decimal_mark
-from cureport.readers.sheet import Sheet, header_row, refuse_total
+from cureport.readers.sheet import Sheet, header_row, key, outcome_columns, refuse_total
 from cureport.readers.text import as_text
 from cureport.readers.variables import typed
 from cureport.study.schema import Data
@@ -35,14 +36,42 @@ def read_table(path: Path) -> pd.DataFrame:
 
 
 def open_table(path: Path, data: Data, log: Log) -> Sheet:
+    """The file's one table, or the one that the study names or that has its event."""
+    sheets = open_tables(path, data, outcome_columns(data), log)
+    if data.sheet and "" not in sheets:
+        if not (named := {name: sheet for name, sheet in sheets.items() if key(name) == key(data.sheet)}):
+            raise InputError(f'{path.name} has no table on a sheet "{data.sheet}". {suggestion(data.sheet, sheets)}')
+        sheets = named
+    sheets = {name: sheet for name, sheet in sheets.items() if data.event and sheet.matches(data.event)} or sheets
+    if len(sheets) > 1:
+        what = "several data frames" if path.suffix.lower() in r_data.SUFFIXES else "a table on several sheets"
+        raise InputError(
+            f"{path.name} has {what}: {', '.join(sheets)}. "
+            f'Name one under [data], such as sheet = "{next(iter(sheets))}", or save that one by itself.'
+        )
+    return next(iter(sheets.values()))
+
+
+def open_tables(path: Path, data: Data, expected: Collection[str], log: Log) -> dict[str, Sheet]:
+    """By name, which is empty in a format that holds just one. The `expected` columns mark a header."""
     opening, suffix = files.opening(path), path.suffix.lower()
     if opening.startswith(b"PAR1"):
-        return open_parquet(path, log)
+        return {"": open_parquet(path, log)}
     if suffix in PACKAGES:
-        return open_package(path, data, log)
-    if opening.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return open_workbook(path, data, log)
-    return open_delimited(files.utf8(path, data.encoding, log), data, log)
+        return {"": open_package(path, data, log)}
+    if not has_sheets(path):
+        return {"": open_delimited(files.utf8(path, data.encoding, log), expected, log)}
+    sheets = open_r(path, log) if suffix in r_data.SUFFIXES else open_workbook(path, data, expected, log)
+    if not sheets:
+        raise InputError(f"{path.name} holds no table. Expected a header row with records below it.")
+    return sheets
+
+
+def has_sheets(path: Path) -> bool:
+    """Whether it is a workbook or R's, which can hold several tables."""
+    return path.suffix.lower() in r_data.SUFFIXES or files.opening(path).startswith(
+        (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+    )
 
 
 def frame_sheet(frame: pd.DataFrame, format: str, log: Log, labels: dict[str, dict[float, str]] | None = None) -> Sheet:
@@ -50,6 +79,14 @@ def frame_sheet(frame: pd.DataFrame, format: str, log: Log, labels: dict[str, di
     header = tuple(str(name).strip() for name in frame.columns)
     frame = frame.set_axis(range(len(header)), axis=1).set_axis(range(1, len(frame) + 1))
     return Sheet(format, header, lambda wanted: frame[list(wanted)], labels=labels or {})
+
+
+def with_factors(
+    frame: pd.DataFrame, format: str, log: Log, labels: dict[str, dict[float, str]] | None = None
+) -> Sheet:
+    """For R's and pandas's frames, whose categories are a choice of their author's."""
+    factors = [str(name).strip() for name in frame.select_dtypes("category")]
+    return replace(frame_sheet(frame, format, log, labels), factors=factors)
 
 
 def unreadable(path: Path, kind: str, error: Exception) -> InputError:
@@ -80,41 +117,41 @@ def open_package(path: Path, data: Data, log: Log) -> Sheet:
     return frame_sheet(frame, kind, log, meta.variable_value_labels)
 
 
-def open_workbook(path: Path, data: Data, log: Log) -> Sheet:
+def open_r(path: Path, log: Log) -> dict[str, Sheet]:
+    try:
+        frames = r_data.read_frames(path)
+    except InputError:
+        raise
+    except Exception as error:  # the library has no error of its own
+        raise unreadable(path, "R's data", error) from None
+    return {name: with_factors(frame.table, "R data", log, frame.labels) for name, frame in frames.items()}
+
+
+def open_workbook(path: Path, data: Data, expected: Collection[str], log: Log) -> dict[str, Sheet]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     files.check_size(path.name, path.stat().st_size, limits.WORKBOOK_BYTES)
     log.unit = "row"
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(files.contents(path)))
-        names = [name for name in book.sheet_names if not data.sheet or name.casefold() == data.sheet.casefold()]
+        names = [name for name in book.sheet_names if key(name) == key(data.sheet or "")] or book.sheet_names
         cells = {
             name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
             for name in names
         }
     except CalamineError as error:
         raise unreadable(path, "a workbook. Unpack it if it is a zip archive, and remove any password", error) from None
-    if data.sheet and not names:
-        raise InputError(f'{path.name} has no sheet "{data.sheet}". {suggestion(data.sheet, book.sheet_names)}')
-    sheets = {name: worksheet(rows, data, log) for name, rows in cells.items() if len(rows) > 1 and len(rows[0]) > 1}
-    with_event = {name: sheet for name, sheet in sheets.items() if data.event and sheet.matches(data.event)}
-    candidates = with_event or sheets
-    if not candidates:
-        raise InputError(f"{path.name} holds no table. Expected a header row with records below it.")
-    if len(candidates) > 1:
-        raise InputError(
-            f"{path.name} has a table on several sheets: {', '.join(candidates)}. "
-            f'Name one under [data], such as sheet = "{next(iter(candidates))}", or save that sheet by itself.'
-        )
-    return next(iter(candidates.values()))
+    return {
+        name: worksheet(rows, data, expected, log) for name, rows in cells.items() if len(rows) > 1 and len(rows[0]) > 1
+    }
 
 
-def worksheet(rows: Sequence[Sequence[object]], data: Data, log: Log) -> Sheet:
+def worksheet(rows: Sequence[Sequence[object]], data: Data, expected: Collection[str], log: Log) -> Sheet:
     """A column's cells can differ in type, so all are read as text."""
     grid = np.array(rows, dtype=object)
     grid[pd.DataFrame(grid).map(lambda cell: isinstance(cell, str) and cell.isspace()).to_numpy()] = ""
     filled = np.flatnonzero((grid != "").any(axis=1))
-    top = filled[header_row(grid[filled[:SAMPLE_ROWS]].astype(str).tolist(), data)] if len(filled) else 0
+    top = filled[header_row(grid[filled[:SAMPLE_ROWS]].astype(str).tolist(), expected)] if len(filled) else 0
     records = filled[filled > top]
 
     typed_in = [cell for cell in grid[records[:SAMPLE_ROWS]].flat if isinstance(cell, str)]
@@ -129,4 +166,5 @@ def worksheet(rows: Sequence[Sequence[object]], data: Data, log: Log) -> Sheet:
             refuse_total(list(map(written, grid[last])), last + 1, log)
         return pd.DataFrame({i: as_text(pd.Series(map(written, grid[records, i]), records + 1)) for i in wanted})
 
-    return Sheet("spreadsheet", tuple(written(cell).strip() for cell in grid[top]), load, mark)
+    *title, header = (tuple(written(cell).strip() for cell in row) for row in grid[: top + 1])
+    return Sheet("spreadsheet", header, load, mark, title=title)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -24,9 +25,15 @@ MISSING = (
     ".",
     "missing",
     "blank(s)",
+    # The Genomic Data Commons', and cBioPortal's.
+    "'--",
+    *(f"[{why}]" for why in ("not available", "not applicable", "not evaluated", "unknown", "discrepancy", "pending")),
 )
 # These can be real levels of a category, such as a treatment of "none" or a receptor status of "-".
-MISSING_NUMBER = ("unknown", "unk", "none", "not known", "not available", "n/k", "nd", "?", "-", "--", "–", "—", "..")
+MISSING_NUMBER = (
+    *("unknown", "unk", "none", "not known", "not available", "not reported", "n/k", "nd"),
+    *("?", "-", "--", "–", "—", ".."),
+)
 
 
 def distinct(column: pd.Series) -> pd.Series:
@@ -61,7 +68,9 @@ def as_text(column: pd.Series) -> pd.Series:
 def without(column: pd.Series, spellings: Iterable[str]) -> pd.Series:
     """The column with these values missing, in any letter case."""
     labels = distinct(column)
-    return relabel(column, labels.mask(labels.str.lower().isin([text.strip().lower() for text in spellings])))
+    return relabel(
+        column, labels.mask(labels.str.lower().isin([normalize("NFC", text).strip().lower() for text in spellings]))
+    )
 
 
 def levels(column: pd.Series) -> pd.Series:
@@ -83,6 +92,16 @@ def in_natural_order(column: pd.Series) -> pd.Series:
         return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d{1,18})", label.casefold()))]
 
     return column.cat.reorder_categories(sorted(column.cat.categories, key=position))
+
+
+def hashed(columns: Sequence[pd.Series]) -> pd.Series:
+    """One number for each row's values, the same in any file and letter case. It is missing where they all are."""
+    total = np.zeros(len(columns[0]), np.uint64)
+    for column in columns:
+        labels = distinct(column).str.lower().str.replace(r"^0*(\d+)([.,]0+)?$", r"\1", regex=True)
+        own = np.append(pd.util.hash_array(labels.to_numpy(object), categorize=False), np.uint64(0))
+        total = total * np.uint64(1_000_003) + own[column.cat.codes]
+    return pd.Series(pd.arrays.IntegerArray(total, total == 0), columns[0].index, name=columns[0].name)
 
 
 def plain_codes(labels: pd.Series) -> pd.Series:

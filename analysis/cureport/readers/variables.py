@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping
 
 import pandas as pd
 
-from cureport.readers import limits
-from cureport.readers.dates import LOOKS_LIKE_DATE, dates
+from cureport.readers import icd, limits
+from cureport.readers.dates import LOOKS_LIKE_DATE, dates, spelt_dates
 from cureport.readers.log import Log, tally
 from cureport.readers.numbers import numbers
 from cureport.readers.sheet import Sheet
@@ -39,11 +39,12 @@ def measured(column: pd.Series, sheet: Sheet, data: Data, log: Log) -> tuple[pd.
     """The column's numbers, and which rows hold something else."""
     if column.dtype.kind in "fiu":
         values = column.astype(float)
-        values = values.mask(values.isin(pd.to_numeric(list(data.missing), errors="coerce")))
-        return values, values.abs() == float("inf")
-    text = without(known(column, data), MISSING_NUMBER)
-    values = numbers(text, data.decimal, sheet.decimal, log)
-    return values, text.notna() & values.isna()
+        other = values.abs() == float("inf")
+    else:
+        text = without(known(column, data), MISSING_NUMBER)
+        values = numbers(text, data.decimal, sheet.decimal, log)
+        other = text.notna() & values.isna()
+    return values.mask(values.isin(pd.to_numeric(list(data.missing), errors="coerce"))), other
 
 
 def typed(
@@ -54,16 +55,21 @@ def typed(
     for name, column in columns.items():
         column = labelled(column, sheet, data)
         if column.dtype.kind == "M":
-            result[name] = column.dt.tz_localize(None)
+            result[name] = column.dt.tz_localize(None).dt.as_unit("us")
         elif name in dated or holds_dates(column):
             written_dates[name] = without(known(column, data), MISSING_NUMBER)
+        elif column.name in sheet.factors:
+            result[name] = known(column, data)
         elif name in sheet.categories and measured(column, sheet, data, Log(""))[1].any():
             result[name] = category(column, data)
         else:
             result[name] = number_or_category(column, sheet, data, log)
     if written_dates:
         result |= zip(written_dates, dates(list(written_dates.values()), data.date_order, log), strict=True)
-    return {name: result[name] for name in columns}
+    unknown = spelt_dates(data.missing)
+    return {
+        name: each.mask(each.isin(unknown)) if (each := result[name]).dtype.kind == "M" else each for name in columns
+    }
 
 
 def holds_dates(column: pd.Series) -> bool:
@@ -91,12 +97,18 @@ def category(column: pd.Series, data: Data) -> pd.Series:
     return in_natural_order(levels(known(column, data)))
 
 
+def are_icd(column: pd.Series) -> bool:
+    """Ids such as C101 can look the same, but they do not repeat."""
+    return bool(distinct(column).map(icd.code_of).notna().mean() > 0.9) and not column.dropna().is_unique
+
+
 def check_variable(name: str, column: pd.Series, log: Log) -> None:
     """Refuse what would put patients' identifiers, or a level for each patient, into a report."""
     count, different = column.count(), column.nunique()
     is_text = isinstance(column.dtype, pd.CategoricalDtype)
     named = IDENTIFIER.fullmatch(name) and different > max(count / 2, CODES)
-    labels_each = is_text and different > max(count / 2, 50)
+    is_icd = is_text and different < 5 * limits.LEVELS and are_icd(column)
+    labels_each = is_text and different > max(count / 2, 50) and not is_icd
     serial = (
         column.dtype.kind == "f"
         and different == count > 120  # more than there are ages
@@ -105,5 +117,5 @@ def check_variable(name: str, column: pd.Series, log: Log) -> None:
     )
     if named or labels_each or serial:
         log.problem(f'"{name}" differs from patient to patient, like an identifier. Remove it from the study.')
-    elif is_text and different > limits.LEVELS:
+    elif is_text and different > limits.LEVELS and not is_icd:
         log.problem(f'"{name}" has {different:,} levels, and the limit is {limits.LEVELS:,}. Group them in the file.')

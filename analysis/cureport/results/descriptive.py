@@ -22,7 +22,7 @@ from cureport.results.groups import (
 )
 from cureport.results.model_free import POHAR_PERME, Estimates, estimate, estimator_of, milestone_table
 from cureport.results.nonparametric import Floats, Steps, kaplan_meier
-from cureport.results.timeline import Tally, Timeline, exits, tally, timeline
+from cureport.results.timeline import Tally, Timeline, tally, timeline
 from cureport.study.schema import Study
 
 type Tables = dict[str, pd.DataFrame]
@@ -148,13 +148,8 @@ def net_survival(found: Estimates | None, line: Timeline) -> pd.DataFrame:
 
 
 def totals(cohort: Cohort, patients: Patients, line: Timeline) -> pd.DataFrame:
-    events, expected = int(patients.event.sum()), np.nan
-    if patients.expected is not None and has_background(patients):
-        hazard = patients.expected.cumulative_hazard
-        expected = float((hazard(exits(patients)) - hazard(patients.entry)).sum())
-    # The root of a Poisson count has an SD of one half; the test is one-sided, at 5%.
-    excess = not np.sqrt(events) - np.sqrt(expected) <= 1.645 / 2
-    row = {"patients": len(patients), "events": events, "expected_events": expected, "excess": excess}
+    row: dict[str, object] = {"patients": len(patients), "events": int(patients.event.sum())}
+    row |= {"expected_events": patients.expected_events, "excess": patients.has_excess}
     row |= {"follow_up_end": line.end, "too_small": cohort.too_small, "analysed": len(cohort.patients)}
     table = pd.DataFrame([row]).assign(standard=cohort.standard.name if cohort.standard else "")
     return table.astype(dict.fromkeys(("patients", "events", "analysed"), "Int64"))

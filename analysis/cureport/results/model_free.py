@@ -14,6 +14,7 @@ from cureport.results.timeline import milestones, reach
 
 KAPLAN_MEIER, POHAR_PERME = "Kaplan–Meier", "Pohar Perme"
 NOT_FOLLOWED = "Too few were followed this long."
+NO_TABLE = "Net survival needs a life table."
 SPARSE = "An age group has too few patients."
 SPARSE_BY_THEN = "Too few in an age group were followed this long."
 COLUMNS = ("variable", "level", "standard", "estimator", "years", "time", "survival", "lower", "upper", "remark")
@@ -38,6 +39,11 @@ class Estimates:
 def estimator_of(patients: Patients) -> str:
     """The one that estimates what the models do."""
     return POHAR_PERME if patients.endpoint == "relative" else KAPLAN_MEIER
+
+
+def is_observable(patients: Patients) -> bool:
+    """Whether what the models estimate can be set against the data. A column of background hazards is too little."""
+    return patients.endpoint != "relative" or patients.expected is not None
 
 
 def estimate(
@@ -70,7 +76,9 @@ def estimate(
 
 def curves_of(estimator: str, patients: Patients, groupings: list[pd.Categorical], times: Floats) -> list[list[Steps]]:
     if estimator == POHAR_PERME:
-        assert patients.expected
+        if patients.expected is None:  # a hazard at exit gives no expected survival to weight by
+            nothing = Steps(times, *np.full((2, len(times)), np.nan))
+            return [[nothing] * len(levels.categories) for levels in groupings]
         return pohar_perme(patients, patients.expected, times, groupings)
     return [
         [
@@ -90,7 +98,7 @@ def milestone_table(found: Estimates, patients: Patients, standard: AgeStandard 
             for years, time in milestones(patients).items():
                 if time <= patients.entry:
                     continue
-                values, remark = (np.nan,) * 3, NOT_FOLLOWED
+                values, remark = (np.nan,) * 3, NOT_FOLLOWED if is_observable(patients) else NO_TABLE
                 if own and time <= own.reach and np.isfinite((point := own.curve.at([time])).survival[0]):
                     # Before the first event the variance is zero, which is no interval.
                     limits = np.ravel(found.interval(point)) if point.variance[0] > 0 else (np.nan, np.nan)

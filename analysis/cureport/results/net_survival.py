@@ -12,7 +12,7 @@ import pandas as pd
 from cureport.cohort.expected import Expected
 from cureport.cohort.patients import Patients
 from cureport.results.nonparametric import Floats, Steps, Z
-from cureport.results.timeline import Counts, exits
+from cureport.results.timeline import Counts
 
 STABLE_YEARS = 10  # later, a few very old survivors carry most of the weight
 
@@ -25,8 +25,8 @@ def pohar_perme(
     Weights are exact at `times` and linear in between, so the work is one pass over the patients for each time.
     Follow-up ends at age 100, as in SEER*Stat.
     """
-    when = np.minimum(exits(patients), np.maximum(expected.time_to_last_age, times[0]))
-    event = patients.event & (when == exits(patients))
+    when = np.minimum(patients.exits, np.maximum(expected.time_to_last_age, times[0]))
+    event = patients.event & (when == patients.exits)
     # Period k runs from times[k - 1] to times[k]. Whoever is censored at its very end was at risk through it.
     period = np.where(event, np.searchsorted(times, when, "left"), np.searchsorted(times, when, "right")).clip(1)
     order = np.lexsort((when, period))

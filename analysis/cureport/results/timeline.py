@@ -40,11 +40,6 @@ class Tally:
         return self.left[:, -1:] - self.left
 
 
-def exits(patients: Patients) -> Floats:
-    """When each patient left: a completed time stands for the middle of its unit."""
-    return patients.time + 0.5 * (patients.time_is == "completed")
-
-
 def milestones(patients: Patients) -> dict[int, float]:
     """YEARS in the data's unit."""
     times = np.array(YEARS) * UNITS_PER_YEAR[patients.time_unit]
@@ -88,7 +83,7 @@ def timeline(patients: Patients, min_cell: int) -> Timeline:
 
 def tally(patients: Patients, levels: pd.Categorical, times: Floats) -> Tally:
     shape = (len(levels.categories), len(times) + 1)
-    when, codes = exits(patients), levels.codes.astype(np.int64)
+    when, codes = patients.exits, levels.codes.astype(np.int64)
     before = np.searchsorted(times, when, side="right")
     through = np.maximum(np.searchsorted(times, when, side="left"), 1)
 

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from cureport.errors import InputError, suggestion
 from cureport.places import BUNDLED
+from cureport.study.folders import unfolded
 from cureport.study.mistakes import contradictions, explain
 from cureport.study.schema import BundledStudy, Study
 from cureport.study.terms import folded
@@ -75,7 +76,8 @@ def validated(kind: type[Study], mapping: Mapping[str, Any], folder: Path, name:
 
 
 def resolved(study: Study) -> Study:
-    """With the endpoint that a life table implies, and each covariate spelt everywhere as the models spell it."""
+    """With a folder's files, the endpoint that a life table implies, and each covariate spelt as the models do."""
+    study = study.but(data=study.data.but(path=unfolded(study.data.path)))
     if study.background and "endpoint" not in study.data.model_fields_set:
         study = study.but(data=study.data.but(endpoint="relative"))
     spellings = {folded(name): name for name in study.covariates}

@@ -107,8 +107,12 @@ def contradictions(study: Study) -> Iterator[str]:
     data, geography = study.data, study.geography
     for path in repeated(data.path):
         yield f'data.path: "{path.name}" is listed twice, so its patients would count twice. List it once.'
+    if data.id and data.area and folded(data.id) == folded(data.area):
+        yield f'data.id: "{data.id}" is never published, so it cannot also be the area. Correct one of them.'
     if data.path and data.example:
         yield "data: Give path or example, not both."
+    if data.count and data.id:
+        yield "data: A row with a count stands for several patients, so it has no id. Give count or id, not both."
     if data.endpoint == "relative" and not study.background:
         yield 'data.endpoint: Relative survival needs a life table. Add [background] with table = "us", or your own.'
     if data.endpoint == "cause-specific" and study.background:
@@ -141,8 +145,13 @@ def model_contradictions(study: Study) -> Iterator[str]:
         yield f'model: Two models are named "{spelt}". Give each its own name.'
     if (featured := study.report.model) and featured not in names:
         yield f'report.model: There is no model "{featured}". {suggestion(featured, names)}'
-    outcomes = {folded(name) for name in (study.data.event, study.data.end) if name}
-    for name in (*study.covariates, *(study.strata.by if study.strata else ())):
+    data = study.data
+    outcomes = {folded(name) for name in (data.event, data.end, data.event_time) if name}
+    for key in ("id", "birth", "count"):
+        for name in (*study.covariates, *(study.report.groups or ()), *study.report.describe, *study.stratifiers):
+            if (column := getattr(data, key)) and folded(study.variable(name).source or name) == folded(column):
+                yield f'data.{key}: "{column}" is never published, so it cannot also be a variable. Leave it out.'
+    for name in (*study.covariates, *study.stratifiers):
         if not name:
             yield 'model, covariates: An interaction lacks a variable. Write it as "a:b".'
         elif study.is_follow_up(name) or folded(study.variable(name).source or name) in outcomes:

@@ -24,6 +24,8 @@ def as_text(value: Any) -> Any:
     """Codes are compared as text, so that 1, 1.0 and "1" are one code."""
     if isinstance(value, bool):
         return str(value).lower()
+    if isinstance(value, date):
+        return str(value)
     return f"{value:.15g}" if isinstance(value, int | float) else value
 
 
@@ -86,8 +88,9 @@ class Data(Section):
     source: str | None = None  # the data's citation, and how to obtain them
     synthetic: bool = False  # labels the report; the bundled examples are recognised without it
     time: str | None = None
-    start: str | None = None  # follow-up as two dates, in place of `time`
-    end: str | None = None
+    start: str | None = None  # the date of diagnosis
+    end: str | None = None  # with `start`, in place of `time`
+    event_time: str | None = None  # in place of `time` or `end`, for those who had the event
     time_unit: TimeUnit | None = None
     time_is: TimeIs | None = None
     event: str | None = None
@@ -96,13 +99,26 @@ class Data(Section):
     endpoint: Endpoint = "all-cause"
     event_label: str | None = None  # what the report calls the event, such as "recurrence or death"
     area: str | None = None
+    id: str | None = None  # never published
+    duplicates: Annotated[Literal["merge", "keep"], KEYWORD] | None = None  # rows that share an id; unset: refused
+    count: str | None = None  # how many patients a row stands for
+    birth: str | None = None  # with `start`, it gives the variable `age`
     sheet: str | None = None
     encoding: str | None = None
     decimal: Literal[".", ","] | None = None
     date_order: Annotated[Literal["day-first", "month-first"], KEYWORD] | None = None
     missing: Several[Code] = ()
-    cutoff: int | None = None  # NAACCR: follow-up ends on 31 December of this year
+    cutoff: Annotated[int, Field(ge=1, le=9999)] | date | None = None  # a year stands for its last day
     presumed_alive: bool = False
+    censor_at: float | None = Field(default=None, gt=0)  # in the data's unit
+    confirmed: Several[Name] = ()  # columns, or "time_unit", that look wrong and are right
+
+    @property
+    def closing_date(self) -> date | None:
+        return date(self.cutoff, 12, 31) if isinstance(self.cutoff, int) else self.cutoff
+
+    def confirms(self, *names: str) -> bool:
+        return not set(map(folded, names)).isdisjoint(map(folded, self.confirmed))
 
 
 class Boundaries(Section):
@@ -145,7 +161,7 @@ class Select(Section):
 class Variable(Section):
     label: Name | None = None
     source: Name | None = Field(default=None, alias="from")  # the column; unset: the variable's own name
-    type: Annotated[Literal["category", "number"], KEYWORD] | None = None
+    type: Annotated[Literal["category", "number", "icd-10"], KEYWORD] | None = None
     missing: Several[Code] = ()
     unknown: Name | None = None  # a level for unknown values, so that those patients stay
     levels: dict[Name, Several[Code]] = {}  # each new level, and the file's values that it stands for
@@ -158,7 +174,7 @@ class Variable(Section):
 
     @property
     def is_category(self) -> bool:
-        return bool(self.type == "category" or self.levels or self.cut or self.reference or self.unknown)
+        return self.type in ("category", "icd-10") or bool(self.levels or self.cut or self.reference or self.unknown)
 
     @property
     def is_number(self) -> bool:
@@ -188,7 +204,8 @@ class Variable(Section):
 class Background(Section):
     """A life table, and the variables that find each patient's place in it."""
 
-    table: Annotated[Literal["us"], KEYWORD] | File = Field(union_mode="left_to_right")
+    table: Annotated[Literal["us"], KEYWORD] | File | tuple[File, ...] = Field(default=(), union_mode="left_to_right")
+    hazard: Name | None = None  # in place of `table`, for `cureport.fit`: each patient's own, at exit
     source: str | None = None
     rate: Name | None = None  # the table's column of rates
     rate_is: RateIs | None = None
@@ -198,6 +215,12 @@ class Background(Section):
     year: Name | None = None  # year or date of diagnosis; unset: data.start, or else "year"
     match: dict[Name, Name] = {}  # the table's column, and the variable that matches it if their names differ
     icss: Standard | None = None  # unset: by site
+
+    @model_validator(mode="after")
+    def has_one_source(self) -> Self:
+        if bool(self.table) == bool(self.hazard):
+            raise ValueError('Give one life table: table = "us", a file, or a list of files.')
+        return self
 
 
 class Part(Section):
@@ -320,6 +343,10 @@ class Study(Section):
     @property
     def area_effects(self) -> set[AreaEffect]:
         return {part.area for model in self.model for part in model.parts.values()} - {"none"}
+
+    @property
+    def stratifiers(self) -> tuple[str, ...]:
+        return self.strata.by if self.strata else ()
 
     @property
     def settings(self) -> tuple[Setting, ...]:

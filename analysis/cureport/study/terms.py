@@ -1,6 +1,7 @@
 """How a model's covariates are spelt: `age`, `stage:age`, `spline(age, 3)`."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
 SPLINE = re.compile(r"spline\(\s*(.+?)\s*(?:,\s*(\d+)\s*)?\)", re.IGNORECASE)
@@ -23,4 +24,9 @@ def factors(covariate: str) -> tuple[Factor, ...]:
 
 def folded(name: str) -> str:
     """A variable's name without the differences of case and spacing that do not matter."""
-    return re.sub(r"[\s_.-]+", "", name).casefold()
+    return re.sub(r"[\s_.-]+", "", level_key(name))
+
+
+def level_key(text: str) -> str:
+    """A code without the differences of case, spacing and Unicode form that do not matter."""
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())

@@ -24,6 +24,7 @@ from cureport.results.fitted.populations import (
 )
 from cureport.results.fitted.quantities import Quantity, among_uncured, quantity_draws, quantity_table
 from cureport.results.groups import AGE_STANDARDISED, OVERALL, Level
+from cureport.results.model_free import is_observable
 from cureport.results.nonparametric import kaplan_meier
 from cureport.results.timeline import milestones
 
@@ -125,6 +126,8 @@ def curves_of(half: Half, posterior: Posterior, brief: Brief) -> dict[str, pd.Da
         tables.append(from_cure_fraction(cured, at_start[:, 0]))
 
     entry = brief.patients.entry
+    if not is_observable(brief.patients):
+        return {"curves": with_extrapolation(pd.concat(tables, ignore_index=True), brief)}
     if brief.patients.background_hazard is not None or entry:
         times = np.r_[entry, times[times > entry]]
         observable = with_background(groups, draws, times, brief)
