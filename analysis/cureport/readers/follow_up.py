@@ -22,7 +22,7 @@ def followed(cases: Cases, data: Data, log: Log) -> Cases:
     if "birth" in (recorded := cases.recorded):
         cases = replace(cases, variables=cases.variables.assign(age=age_at(recorded.start, recorded.birth)))
     if not cases.registry and (closing := data.closing_date):
-        cases = closed(cases, closing, data.presumed_alive, log)
+        cases = closed(cases, closing, data, log)
     if data.censor_at:
         cases = censored(cases, data.censor_at, log)
     if "count" in recorded:
@@ -84,16 +84,16 @@ def age_at(day: pd.Series, birth: pd.Series) -> pd.Series:
     return ((day - birth) / DAY / DAYS["years"]).clip(whole, whole + 0.999)
 
 
-def closed(cases: Cases, closing: date, presumed_alive: bool, log: Log) -> Cases:
+def closed(cases: Cases, closing: date, data: Data, log: Log) -> Cases:
     """Whoever was seen after the closing date was alive on it."""
     recorded, last = cases.recorded, pd.Timestamp(closing)
     if closing > date.today() or last < recorded.start.min():
         log.problem(f"cutoff, {closing}, is before every diagnosis, or in the future. Give the last day followed.")
     possible = elapsed(recorded.start, last, cases).where(recorded.start.dt.normalize() <= last).clip(lower=0)
     outlived = recorded.end.dt.normalize() > last if "end" in recorded else cases.time > possible
-    outlived |= (cases.event == 0) & presumed_alive
-    presumed = ", and patients not known to have had the event were followed until then" * presumed_alive
-    log.notes.append(f"Follow-up closes on “{closing.day} {closing:%B %Y}”{presumed}.")
+    outlived |= (cases.event == 0) & data.presumed_alive
+    presumed = ", and patients not known to have had the event were followed until then" * data.presumed_alive
+    log.notes.append(f"Follow-up runs to {data.closing_words}{presumed}.")
     time = cases.time.mask(outlived, possible).where(possible.notna())
     return replace(cases, time=time, event=cases.event.mask(outlived & cases.event.notna(), 0.0))
 

@@ -7,8 +7,9 @@ NUMBERED = r"(id|identifier|no|nr|num|number|id number)"
 # A patient's identifier, surest first.
 ID = (
     r"usubjid|pubcsnum|mrn|lopnr|pnr|(cases )?(case )?submitter id|bcr patient barcode",
-    rf"(cases )?(p|pt|pat|patient|subj|subject|person|participant|case|record) ?{NUMBERED}|patient|subject|study id",
+    rf"(p|pt|pat|patient|subj|subject|person|participant) ?{NUMBERED}|patient|subject",
     r"id",
+    rf"(cases )?(case|record) ?{NUMBERED}|study id",
 )
 TUMOUR_NUMBER = rf"(tumou?r|cancer|primary) ?({NUMBERED}|seq.*|order)|seq(uence)?( ?{NUMBERED})?( central)?"
 TUMOUR = rf"{TUMOUR_NUMBER}|tumou?r|(primary |cancer |tumou?r )?site|topo.*|icd.*|laterality|.*(diagnosis|dx)( .*)?"

@@ -171,10 +171,8 @@ def follow_up(items: Mapping[str, pd.Series], tumours: Tumours, data: Data, log:
     alive = text(np.ones(len(status), int), status).where(computed.alive_at_cutoff | outlived)
     usable = ~stored & bool(data.cutoff or not data.presumed_alive)
     if usable.any():
-        ending = f"to the end of {data.cutoff}" if isinstance(data.cutoff, int) else f"to “{data.cutoff}”"
-        ending = ending if data.cutoff else "to last contact as recorded"
         presumed = ", and patients not known to have died were presumed alive until then" * data.presumed_alive
-        log.notes.append(f"Survival months were computed from dates by SEER's rule, {ending}{presumed}.")
+        log.notes.append(f"Survival months were computed from dates by SEER's rule, to {data.closing_words}{presumed}.")
     return {
         "months": either(months.where(stored), text(computed.months, months).where(usable)),
         "flag": either(flag.where(stored), text(computed.flag, flag).where(~stored | (computed.flag != 9))),

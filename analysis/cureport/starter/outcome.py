@@ -16,7 +16,7 @@ from cureport.study.blanks import MARK
 
 TIME = re.compile(r"time|surv|follow|duration|\b(fu|os|t|aval)\b|\bfu(day|month|year)|(days|months|years|yrs)\b")
 NOT_TIME = re.compile(r"\bage|birth|smok|pack|school|educ")
-EVENT = re.compile(r"status|event|cens|cnsr|died|dead|death|deceased|vital|outcome|relapse|recur|fail|delta|alive")
+EVENT = re.compile(r"stat(us|\b)|event|cens|cnsr|died|dead|death|deceased|vital|outcome|relapse|recur|fail|delta|alive")
 NOT_EVENT = re.compile(
     r"marital|smok|meno|node|nodal|receptor|\b(er|pr|her2)\b|perform|insur|socio|census|cause|redcap|date"
 )
@@ -32,7 +32,7 @@ def is_outcome(name: str) -> bool:
     return bool(
         (TIME.search(text) and not NOT_TIME.search(text))
         or (EVENT.search(text) and not NOT_EVENT.search(text))
-        or re.search(r"cause|evnt|cnsd|\b(dfs|pfs|dss|rfs|ady)\b", text)
+        or re.search(r"cause|evnt|cnsd|\b(dfs|pfs|dss|rfs|ady|exit|stop)\b", text)
     )
 
 
@@ -71,7 +71,7 @@ def choose_outcome(draft: Draft, columns: pd.DataFrame) -> None:
     else:
         choose_event(draft, events, columns)
     name_event(draft)
-    if len(died) == 1 and draft.data.get("event_label") == "death":
+    if len(died) == 1 and (not events or draft.data.get("event_label") == "death"):
         draft.set("event_time", died[0], "in place of end, for those who died")
     choose_closing(draft, columns, only_deaths=[draft.data.get("end")] == died)
 
@@ -171,7 +171,7 @@ def event_values(name: str, column: pd.Series) -> list[str] | None:
 def name_event(draft: Draft) -> None:
     name, values = words(draft.data.get("event", "")), draft.data.get("event_values")
     if all(map(DEATH.fullmatch, values or [""])) or re.fullmatch(
-        rf"(date (of )?)?({DEATH.pattern})( date)?|dod|os status", name
+        rf"(date (of )?)?({DEATH.pattern})( date| dt)?|dod|os status", name
     ):
         draft.set("event_label", "death")
     elif answer := draft.answer(Question('What is the event, as the report should name it ("death", "relapse")?', {})):

@@ -27,8 +27,11 @@ from cureport.study.terms import factors
 DATE = r".*(date|dt\b|\bdob\b|\bdod\b).*"
 AREA = r"(?!.*node).*(county|parish|fips|district|region\b|area\b|municipal|kommun).*"
 # Columns that describe the record or the tumour's code, and not the patient.
-CLERICAL = (
-    rf".*\bid\b.*|redcap.*|.* complete|studyid|param.*|avalu|rownames|morph.*|{TUMOUR_NUMBER}|{KIND}|{'|'.join(ID)}"
+CLERICAL = "|".join(
+    [
+        r".*\bid\b.*|redcap.*|.* complete|studyid|param.*|avalu|rownames|morph.*|.*coord.*|lat(itude)?|lon(gitude)?",
+        *(TUMOUR_NUMBER, KIND, *ID),
+    ]
 )
 MOST_CODES = 5  # whole numbers: a column with no more holds groups
 

@@ -117,6 +117,12 @@ class Data(Section):
     def closing_date(self) -> date | None:
         return date(self.cutoff, 12, 31) if isinstance(self.cutoff, int) else self.cutoff
 
+    @property
+    def closing_words(self) -> str:
+        if isinstance(self.cutoff, date):
+            return f"{self.cutoff.day} {self.cutoff:%B %Y}"
+        return f"the end of {self.cutoff}" if self.cutoff else "last contact as recorded"
+
     def confirms(self, *names: str) -> bool:
         return not set(map(folded, names)).isdisjoint(map(folded, self.confirmed))
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
 
-from cureport.cohort.steps import ABOVE_ZERO, COVARIATES_KNOWN, POSSIBLE, STATUS_KNOWN, TIME_KNOWN, Flow
+from cureport.cohort.steps import ABOVE_ZERO, COVARIATES_KNOWN, POSSIBLE, STATUS_KNOWN, TIME_KNOWN, Flow, label_of
 from cureport.cohort.variables import Variables
 
 NOTABLE, FEWEST = 0.05, 3  # of the events, or of the censored: what a step must remove to matter
@@ -29,11 +29,14 @@ def losses(flow: Flow, variables: Variables) -> tuple[list[str], list[str]]:
     """Doubts about the steps that nobody asked for, and remarks on the rest."""
     cases, study = variables.cases, variables.study
     event, stayed = cases.event.to_numpy(), flow.rows
+    asked = {label_of(step, study) for variant in study.variants for step in variant.select}
     doubts: list[str] = []
     remarks: list[str] = []
     for step, left in zip(reversed(flow.steps), reversed(flow.left), strict=False):
         if len(left) and not study.is_bundled and step.label != POSSIBLE:
-            own = [] if cases.registry else list(step_doubts(step.label, left, stayed, variables))
+            own = (
+                [] if cases.registry or step.label in asked else list(step_doubts(step.label, left, stayed, variables))
+            )
             if not own and (share := lopsided(event[left] == 1, event[stayed] == 1)):
                 remarks.append(f'The step "{step.label}" removes mostly patients with the event: {share:.0%} of them.')
             elif not own and step.label == ABOVE_ZERO and (deaths := int(event[left].sum())):

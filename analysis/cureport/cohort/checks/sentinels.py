@@ -37,12 +37,20 @@ def measurement_codes(values: pd.Series) -> list[float]:
 
 
 def age_codes(years: pd.Series) -> list[float]:
-    """Most ages are within a life, or else they are centred or in another unit."""
-    codes = stray_codes(years, (*HIGH, *LOW, -1))
-    others = years[~years.isin(codes)].dropna()
-    if others.between(0, LONGEST_LIFE).mean() > 0.9 and others.median() > 10:
-        codes += list(others[~others.between(0, LONGEST_LIFE)].unique())
-    return sorted(codes)
+    return stray_codes(years, (*HIGH, *LOW, -1))
+
+
+def impossible_ages(years: pd.Series) -> list[float]:
+    """Ages that run on past a life's ends are centred, or in another unit. Those that stand apart are wrong."""
+    within = years[years.between(0, LONGEST_LIFE)]
+    if len(within) < 0.5 * years.count():
+        return []
+    outside = pd.Series(years.dropna().unique())
+    high, low = outside[outside > LONGEST_LIFE], outside[outside < 0]
+    return [
+        *(high if within.max() < LONGEST_LIFE - 10 else ()),
+        *(low if len(low) < 5 and within.median() > 10 else ()),
+    ]
 
 
 def listed(codes: Iterable[float]) -> str:
@@ -80,7 +88,8 @@ def variable_doubts(variables: Variables, rows: np.ndarray) -> Iterator[str]:
         if values.dtype.kind != "f" or from_birth or study.data.confirms(name, source):
             continue
         values = values.iloc[rows]
-        codes = age_codes(values) if age_units(name, variables) == 1 else measurement_codes(values)
+        is_age = age_units(name, variables) == 1
+        codes = sorted({*age_codes(values), *impossible_ages(values)}) if is_age else measurement_codes(values)
         for pattern, first in REGISTRY_CODES.items() if cases.registry else ():
             if re.search(pattern, words(source)):
                 codes = sorted(values[values >= first].unique())
