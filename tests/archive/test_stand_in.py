@@ -155,3 +155,25 @@ def test_numbers_vary_whatever_is_hidden(values, hidden):
     row = values.describe().rename({"std": "sd", "25%": "q1", "50%": "median", "75%": "q3"})
     numbers = like(row.mask(row.index.isin(hidden)))
     assert np.isfinite(numbers).all() and numbers.min() >= 0 and np.ptp(numbers) > 0
+
+
+@pytest.mark.parametrize("declared", [{"type": "icd-10"}, {"levels": {"Bowel": "C18-C20", "Lung": ["C33", "C34"]}}])
+def test_a_dated_extract_with_births_counts_and_icd_codes(declared, tmp_path):
+    frame = mixture_frame(900).assign(
+        icd=np.resize(["C18.2", "C20", "C34.1", "C50.9"], 900), sex=np.resize([1, 2, 2], 900)
+    )
+    frame["from"] = pd.Timestamp("2005-01-01") + pd.to_timedelta(frame.index, "D")
+    frame["born"] = frame["from"] - pd.to_timedelta((frame.pop("age") * 365).round(), "D")
+    frame.assign(n=2, censored=~frame.pop("died").astype(bool)).to_csv(tmp_path / "cases.csv", index=False)
+    data = {"start": "from", "birth": "born", "count": "n", "event": "censored", "event_values": 0, "cutoff": 2012}
+    study = model("age") | {
+        "data": DATA | data,
+        "background": {"table": "us"},
+        "select": {"variable": "icd", "keep": "C00-C39"},
+        "variables": {"site": {"from": "icd"} | declared},
+        "strata": {"by": "site"},
+    }
+    real, stand_in = both(study, tmp_path)
+    assert [(each.stratum, len(each.patients)) for each in stand_in.cohorts] == [
+        (each.stratum, len(each.patients)) for each in real.cohorts
+    ]

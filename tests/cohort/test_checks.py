@@ -116,10 +116,16 @@ def test_a_few_impossible_records_leave_and_many_are_refused(run, refusal, cohor
     assert "at an age over 122" in refusal(cohort[cohort.months < 100], ["age"], data={"time_unit": "years"})
 
 
+def labelled(frame, numbers):
+    return frame.assign(patient_id="K-" + numbers.astype(str)).rename(columns={"patient_id": "who"})
+
+
 def test_repeated_rows(run, refusal, cohort):
     twice = pd.concat([cohort, cohort.iloc[:30]])
     assert 'lines 402, 403, 404 (and 27 more): "patient_id"' in refusal(twice)
-    assert '"who"' in refusal(twice.rename(columns={"patient_id": "who"}), data={"id": "who"})
+    for data in ({"id": "who"}, {}):
+        assert '"who"' in refusal(labelled(twice, twice.patient_id), data=data)
+    assert counts(run(labelled(cohort, cohort.patient_id // 2)))[0] == 400  # as postcodes are
     merged = run(twice, ["age"], data={"duplicates": "merge"})
     assert (counts(merged), steps(merged)) == (counts(run(cohort)), {"One record for each patient": 30})
     assert counts(run(twice, data={"duplicates": "keep"}))[0] == 430

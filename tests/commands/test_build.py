@@ -12,6 +12,7 @@ import pytest
 from click.testing import CliRunner
 
 import cureport
+from cohorts import mixture_frame
 from cureport.cli import main
 from cureport.cohort import assemble
 from cureport.inference.cache import Cache, key_of
@@ -252,3 +253,13 @@ def test_every_command_and_option_is_in_the_manual():
         assert command.help
         assert f"cureport {name}" in manual
         assert all(flag in manual for option in command.params for flag in option.opts if flag.startswith("--"))
+
+
+def test_a_console_that_lacks_a_labels_letters(folder, start):
+    frame = mixture_frame(200)
+    frame.assign(stage=frame["stage"].replace("late", "≥ III")).to_csv("cases.csv", index=False)
+    process = start(
+        "-m", "cureport", "check", "study.toml", stdout=subprocess.PIPE, env=os.environ | {"PYTHONIOENCODING": "cp1252"}
+    )
+    assert "\\u2265 III" in process.communicate()[0]
+    assert process.returncode == 0

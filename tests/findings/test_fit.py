@@ -200,3 +200,24 @@ def test_pymc_samples_the_same_posterior_from_the_model_itself(area, tmp_path):
     trace = pm.sample(500, tune=400, chains=2, cores=1, model=fitted.model, random_seed=1, progressbar=False)
     for row in fitted.estimates.itertuples():
         assert float(trace["posterior"][f"{row.part} {row.term}"].mean()) == pytest.approx(row.mean, abs=0.3 * row.sd)
+
+
+def test_counts_are_people_in_every_table():
+    people = FRAME[["months", "died", "stage"]].assign(months=np.ceil(FRAME["months"] / 6) * 6)
+    counted = people.value_counts().reset_index(name="patients")
+    assert len(counted) < len(people) / 10
+    ours, theirs = fit(counted, count="patients", cure=["stage"]), fit(people, cure=["stage"])
+    for name, table in theirs.tables.items():
+        pd.testing.assert_frame_equal(ours.tables[name], table)
+
+
+def test_a_life_table_as_a_data_frame_or_as_a_column_of_hazards():
+    table = pd.DataFrame({"age": range(111)}).assign(mx=lambda rows: 2e-5 * np.exp(rows["age"] / 11))
+    frame = FRAME.assign(age=FRAME["age"] + 0.123)
+    frame["expected"] = table["mx"].to_numpy()[(frame["age"] + frame["months"] / 12).astype(int)] / 12
+    looked_up, given = (fit(frame, cure=["stage"], background=each) for each in (table, "expected"))
+    assert (abs(given.estimates["mean"] - looked_up.estimates["mean"]) < 0.15 * given.estimates["sd"]).all()
+    assert given.tables["observed_survival"]["survival"].isna().all() and given.converged
+    assert looked_up.tables["observed_survival"]["survival"].notna().any()
+    with pytest.raises(cureport.InputError, match="per unit of follow-up"):
+        fit(frame.assign(expected=frame["expected"] / 365), background="expected")

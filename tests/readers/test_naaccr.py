@@ -195,3 +195,26 @@ def test_conformance_files(shared):
         empty = path.stem[-6:] in ("file-3", "file-4", "file-5")
         expected = [] if empty else [{"registryId": "0000000001", "primarySite": "C123", PATIENT: 0}]
         assert list(tumours(path, ["registryId", "primarySite"])) == expected
+
+
+def test_a_cutoff_can_be_any_day(read):
+    assert outcome(read("a.xml", xml(), cutoff=date(2012, 5, 4))) == [(64, 0)]
+    assert outcome(read("a.xml", xml(), cutoff=date(2012, 5, 5))) == [(64, 1)]
+
+
+@pytest.mark.parametrize("cutoff", [None, 2015])
+def test_a_last_contact_in_the_future_gives_no_survival(read, cutoff):
+    cases = read(
+        "a.xml",
+        xml({"dateOfLastContact": "20981105"}, {}, {"survMosActiveFollowup": "0003"}).replace(
+            "</NaaccrData>", xml().partition("<Patient>")[1] + xml().partition("<Patient>")[2]
+        ),
+        cutoff=cutoff,
+    )
+    assert np.isnan(cases.time[0])
+    assert "in the future" in cases.remarks[0]
+
+
+def test_the_retired_fixed_width_records_get_one_sentence(refusal):
+    record = "I".ljust(16) + "160" + "0" * 30
+    assert refusal("a.dat", (record.ljust(3339) + "\n") * 3).endswith("convert it to NAACCR XML, as File*Pro does.")

@@ -58,6 +58,8 @@ VARIATIONS = {
     "title as wide as the table": "Cure,in,all,sites,2020,final\n" + CLEAN,
     "aligned with spaces": "A title\n\n" + FRAME.to_string(index=False),
     "comments": "#Time,Dead,County,Stage,Size,Seen\n#1,1,1,1,1,1\n" + CLEAN,
+    "units": CLEAN.replace("seen\n", "seen\n(months),-,,,mm,yyyy-mm-dd\n"),
+    "a full stop, and an exponent": CLEAN.replace("Late", "Late.", 1).replace("8,1,06001,Late", "8,1E+00,06001,Late"),
     "row names": FRAME.to_csv(),
     "trailing delimiters": CLEAN.replace("\n", ",\n").replace("seen,", "seen"),
     "line break in a value": FRAME.assign(comment="two\nlines").to_csv(index=False),

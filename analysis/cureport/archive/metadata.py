@@ -44,7 +44,7 @@ def readme(study: Study, manifest: Manifest, contents: Contents, tables: Tables)
         data=contents.data,
         variables=[
             {
-                "column": column,
+                "column": study.data.birth if study.data.birth and column.lower() == "age" else column,
                 "label": study.label(name),
                 "levels": list(described.level[described.variable == name].unique()),
             }

@@ -1,23 +1,25 @@
 """A study's data, read once, selected and split into strata."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from cureport import examples, readers
+from cureport.cohort.account import standards_of, understood, unmapped
 from cureport.cohort.adapting import SUBSTITUTES, adapted, described, named_variables
 from cureport.cohort.building import Records, cohort_of
-from cureport.cohort.checks import Doubts, given_hazard, losses, possible_records, unit_doubts
+from cureport.cohort.checks import Doubts, given_hazard, unit_doubts
 from cureport.cohort.expected import LifeTable
+from cureport.cohort.flow import shared_flow
 from cureport.cohort.life_tables import key_variables, optional_keys, read_life_table
 from cureport.cohort.matching import places_in
 from cureport.cohort.rare import without_rare_levels, without_small_strata
 from cureport.cohort.selection import Cohort, Selection
-from cureport.cohort.steps import ABOVE_ZERO, POSSIBLE, STATUS_KNOWN, TIME_KNOWN, Flow, after_steps
-from cureport.cohort.strata import split, with_stratum
-from cureport.cohort.variables import Variables, is_category, levels_held, refuse_many_levels, summary
+from cureport.cohort.strata import split
+from cureport.cohort.variables import Variables, levels_held
 from cureport.errors import InputError
 from cureport.geography import Atlas, load_atlas
-from cureport.geography.counties import HISTORICAL
 from cureport.readers.cases import Cases
 from cureport.readers.status import DEATH
 from cureport.study import Study, files
@@ -47,7 +49,21 @@ def assemble(study: Study, strict: bool = True) -> Selection:
     if study.is_bundled and not origin.public:  # the example's registry did not write this report
         study = study.but(report=study.report.but(registry=None, citation=None))
     data = study.data.but(synthetic=study.data.synthetic or origin.synthetic, source=study.data.source or origin.source)
-    return select(study.but(data=data), cases, table, origin.public, strict and not origin.stand_in)
+    selection = select(study.but(data=data), cases, table, origin.public, strict and not origin.stand_in)
+    if selection.min_cell > 1:
+        refuse_file_a_patient(cases)
+    if not selection.event:
+        unnamed = 'The study does not say what the event is. Set event_label under [data], such as "relapse".'
+        selection = replace(selection, remarks=(*selection.remarks, unnamed))
+    return selection
+
+
+def refuse_file_a_patient(cases: Cases) -> None:
+    if (cases.recorded.file.value_counts() <= 3).sum() > 10:
+        raise InputError(
+            "Many of the data files hold just one patient or so. Outputs give each file's name and checksum, which "
+            "could identify them. Join the files into one."
+        )
 
 
 def columns_needed(study: Study, table: LifeTable | None) -> tuple[list[str], list[str]]:
@@ -71,7 +87,6 @@ def select(
     variables = Variables(study, cases)
     doubts = Doubts(strict, list(cases.doubts))
     flow = shared_flow(variables, doubts)
-    check_variables(variables, flow.rows)
     atlas, area = mapped(study, cases, flow.rows)
     places = None
     if (background := study.background) and table:
@@ -104,7 +119,12 @@ def select(
         min_cell=min_cell,
         labels={name: study.label(name) for name in names},
         notes=(*cases.notes, *notes, *(atlas.notes if atlas else ())),
-        remarks=(*cases.remarks, *doubts.remarks, *unmapped(cases, atlas), *remarks_on(study, cases, cohorts)),
+        remarks=(
+            *cases.remarks,
+            *doubts.remarks,
+            *unmapped(cases, atlas),
+            *dict.fromkeys(remark for cohort in cohorts for remark in cohort.remarks),
+        ),
         doubts=tuple(doubts.open),
         understood=understood(variables, names, flow.rows) | standards_of(cohorts),
     )
@@ -120,63 +140,6 @@ def event_name(study: Study, cases: Cases) -> str | None:
     if cases.registry or study.background:
         return "death from any cause"
     return "death" if all(map(DEATH.fullmatch, data.event_values or (data.event or "",))) else None
-
-
-def remarks_on(study: Study, cases: Cases, cohorts: tuple[Cohort, ...]) -> list[str]:
-    remarks = [remark for cohort in cohorts for remark in cohort.remarks]
-    if not event_name(study, cases):
-        remarks.append('The study does not say what the event is. Set event_label under [data], such as "relapse".')
-    return list(dict.fromkeys(remarks))
-
-
-def unmapped(cases: Cases, atlas: Atlas | None) -> list[str]:
-    if atlas is None or cases.area is None:
-        return []
-    old = [code for code in cases.area.cat.categories if code in HISTORICAL and atlas.positions([code])[0] < 0]
-    return [f'The old county code "{code}" is no one county today, so its patients have no known area.' for code in old]
-
-
-def standards_of(cohorts: tuple[Cohort, ...]) -> dict[str, str]:
-    strata: dict[str, list[str]] = {}
-    for cohort in cohorts:
-        if cohort.standard:
-            strata.setdefault(cohort.standard.name, []).append(cohort.stratum)
-    lines = [f"{name}: {'; '.join(each)}" if len(strata) > 1 else name for name, each in strata.items()]
-    return {"Age standard": "\n".join(lines)} if lines else {}
-
-
-def shared_flow(variables: Variables, doubts: Doubts) -> Flow:
-    study, cases = variables.study, variables.cases
-    if not len(cases.time):
-        raise InputError("The data hold no records.")
-    flow, recorded = Flow.of(len(cases.time)), cases.recorded
-    if "surplus" in recorded:
-        flow = flow.keep("One record for each patient", ~recorded.surplus)
-    flow = after_steps(flow, study.select, variables)
-    if "start" in recorded and (closing := study.data.closing_date):
-        later = recorded.start.dt.normalize() > pd.Timestamp(closing)
-        flow = flow.narrowed("Diagnosed by the closing date", ~later, "Check cutoff under [data].")
-    flow = flow.narrowed(POSSIBLE, possible_records(variables, flow.rows, doubts), "Check the dates under [data].")
-    flow = flow.narrowed(TIME_KNOWN, cases.time.notna(), "Check the time, or dates, named under [data].")
-    flow = flow.narrowed(STATUS_KNOWN, cases.event.notna(), "Check the event and the endpoint named under [data].")
-    if cases.time_is == "exact":
-        flow = flow.narrowed(ABOVE_ZERO, cases.time > 0, "Every follow-up time is 0: check data.time.")
-    refused, remarks = losses(flow, variables)
-    doubts.remarks += remarks
-    doubts.settle(refused)
-    return with_stratum(flow, study.strata, variables) if study.strata else flow
-
-
-def check_variables(variables: Variables, rows: np.ndarray) -> None:
-    """Every variable's problem is reported at once."""
-    study, problems = variables.study, []
-    for name in dict.fromkeys(name for variant in study.variants for name in described(variant)):
-        try:
-            refuse_many_levels(name, variables[name].iloc[rows])
-        except InputError as error:
-            problems.append(str(error))
-    if problems:
-        raise InputError("\n".join(problems))
 
 
 def mapped(study: Study, cases: Cases, rows: np.ndarray) -> tuple[Atlas | None, pd.Categorical | None]:
@@ -214,19 +177,3 @@ def refuse_no_events(cohorts: tuple[Cohort, ...]) -> None:
             f"There are no events among the {patients:,} selected patients, so there is nothing to fit. {fix} under "
             "[data], and the selection steps."
         )
-
-
-def understood(variables: Variables, names: list[str], rows: np.ndarray) -> dict[str, str]:
-    cases = variables.cases
-    lines = {
-        "Follow-up": f"{cases.time_is} {cases.time_unit}: {summary(cases.time.iloc[rows])}",
-        "Status": f"{cases.event.iloc[rows].sum():,.0f} events ({variables.study.data.endpoint})",
-    }
-    if cases.area is not None:
-        lines["Area"] = f"{cases.area.iloc[rows].nunique():,} areas with patients"
-    for name in names:
-        values, source = variables[name].iloc[rows], variables.study.variable(name).source
-        line = f"{'category: ' * is_category(values)}{summary(values)}"
-        line += f"; {unknown:,} unknown" if (unknown := values.isna().sum()) else ""
-        lines[name] = line + f'; from "{source}"' * (source != name)
-    return lines

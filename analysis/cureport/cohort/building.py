@@ -7,15 +7,14 @@ import pandas as pd
 
 from cureport.cohort.adapting import described, without
 from cureport.cohort.checks import losses, no_excess
-from cureport.cohort.icss import STANDARDS, AgeStandard, in_common, standard_for
 from cureport.cohort.matching import Places
 from cureport.cohort.patients import UNITS_PER_YEAR, Patients
 from cureport.cohort.selection import Cohort
+from cureport.cohort.standard import age_standard
 from cureport.cohort.steps import COVARIATES_KNOWN, Flow, after_steps, entry_time
 from cureport.cohort.variables import Variables, as_category, is_category, levels_held, with_unknown_as
 from cureport.errors import InputError, suggestion
-from cureport.readers import icd
-from cureport.study.schema import Standard, Study
+from cureport.study.schema import Study
 from cureport.study.terms import level_key
 
 MISSING = "Missing"
@@ -199,38 +198,3 @@ def table_one(study: Study, variables: Variables, rows: np.ndarray) -> pd.DataFr
         statuses = ["Alive", "Died"] if cases.registry or study.background else ["Censored", "Event"]
     status = pd.Categorical.from_codes(cases.event.to_numpy()[rows].astype(int), statuses)
     return pd.DataFrame(columns | dict(zip(OUTCOMES, (cases.time.to_numpy(float)[rows], status), strict=True)))
-
-
-def age_standard(
-    study: Study, keys: dict[str, str], variables: Variables, rows: np.ndarray
-) -> tuple[AgeStandard | None, tuple[str, ...]]:
-    """The study's standard or the site's, and a question for the analyst if neither is known."""
-    if not (study.background and study.background.table):
-        return None, ()
-    if named := study.background.icss:
-        return STANDARDS[named], ()
-    column = next((name for name in ("site_detail", "site") if variables.holds(name)), None)
-    sites = levels_held(variables[column].iloc[rows]) if column else [", ".join(keys.values())] if keys else []
-    found = {site: standard_for(site) for site in sites}
-    if found and None not in found.values():
-        return STANDARDS[in_common(filter(None, found.values()))], ()
-    if coded := standard_of_codes(variables, rows):
-        return STANDARDS[coded], ()
-    strange = [site for site, standard in found.items() if standard is None and column]
-    doubt = f'The site "{strange[0]}" is not recognised' if strange else "The data name no site"
-    place = "in its [[strata.setting]], or under [background]" if keys else "under [background]"
-    question = (
-        f"{doubt}, so ages are weighted by ICSS 1, which suits most cancers. Is that right? Set icss {place}: 2 for "
-        "melanoma, cervix, thyroid, brain, bone, soft tissue or nasopharynx; 3 for testis, Hodgkin lymphoma or acute "
-        'lymphocytic leukaemia; "prostate"; or 1.'
-    )
-    return STANDARDS[1], (question,) if len(rows) else ()
-
-
-def standard_of_codes(variables: Variables, rows: np.ndarray) -> Standard | None:
-    """By the patients' ICD-10 codes, if the study reads a column of them."""
-    for _, column in variables.cases.variables.select_dtypes("category").items():
-        held = levels_held(column.iloc[rows])
-        if held and all(map(icd.is_topography, held)):
-            return in_common(standard_for((icd.code_of(label) or "")[:4]) or 1 for label in held)
-    return None

@@ -65,7 +65,7 @@ def whole(token: str) -> int:
 
 def counted_lists(text: str) -> Lists:
     """GeoDa's and INLA's alike: the number of areas, then each one's id, its number of neighbours and their ids."""
-    header, *lines = text.strip().splitlines()
+    header, *lines = text.strip().splitlines() or ["0"]
     count = whole(header.split()[:2][-1])  # GeoDa's newer header has a 0 before it
     tokens: Iterator[str] = (token.strip('"') for line in lines for token in line.split())
     lists = {}

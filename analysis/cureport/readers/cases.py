@@ -27,6 +27,7 @@ class Cases:
     - `time`, `event`: before any closing date or `censor_at`
     - `start`, `end`, `event_time`, `birth`, `count`: as under [data]
     - `id`, `tumour`: hashes of whose record it is, and of what tells one patient's tumours apart
+    - `first`: the same as `id`, of a table's first column, where no name says that it is one
     - `numbered`: whether that includes a registry's sequence number
     - `kind`: what else tells one patient's rows apart, such as the endpoint or the visit
     - `surplus`: whether it was merged into an earlier record

@@ -59,7 +59,7 @@ def combine(parts: Sequence[Cases], required: Collection[str], log: Log) -> Case
 
 
 def fingerprint(part: Cases) -> bytes:
-    outcomes = part.recorded.filter(["time", "event", "start", "end", "event_time", "count"])
+    outcomes = part.recorded.filter(["time", "event", "start", "end", "event_time", "count", "id"])
     return pd.util.hash_pandas_object(outcomes, index=False).to_numpy().tobytes()
 
 

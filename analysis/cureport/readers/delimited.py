@@ -15,7 +15,7 @@ import pyarrow.csv
 from cureport.errors import InputError
 from cureport.readers.log import Log
 from cureport.readers.numbers import decimal_mark
-from cureport.readers.sheet import Sheet, header_row, refuse_total
+from cureport.readers.sheet import Sheet, header_row, refuse_total, subheadings
 from cureport.readers.text import TEXT, as_text
 
 SAMPLE_ROWS = 200
@@ -45,7 +45,7 @@ def open_delimited(text: bytes, expected: Collection[str], log: Log, names: Sequ
     if any("".join(row[min(width, len(header)) :]).strip() for row in rows[top:]):
         width = len(header)
     header = (header + [""] * width)[:width]
-    skip = top + (not names)
+    skip = 0 if names else top + 1 + subheadings(rows[top + 1 :], log)
     decimal = decimal_mark([cell for row in rows[skip:] for cell in row], delimiter)
     return Sheet(
         "delimited text",
@@ -130,7 +130,7 @@ def parse(
         table = pyarrow.csv.read_csv(
             pa.BufferReader(text if text.endswith(b"\n") else text + b"\n"),
             # Arrow numbers the ragged rows only on one thread.
-            pyarrow.csv.ReadOptions(column_names=[str(i) for i in range(width)], use_threads=False, block_size=2**24),
+            pyarrow.csv.ReadOptions(column_names=[str(i) for i in range(width)], use_threads=False, block_size=2**22),
             pyarrow.csv.ParseOptions(
                 delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
             ),

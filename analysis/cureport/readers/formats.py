@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
+import pyarrow
 
 from cureport.errors import InputError
 from cureport.readers import files
@@ -46,6 +47,7 @@ def read_cases(
             log.problems += own.problems
         except InputError as error:
             log.problems += [*own.problems, *str(error).splitlines()]
+    pyarrow.default_memory_pool().release_unused()  # it would keep the parser's room, which NumPy cannot use
     if len(parts) < len(paths):
         log.stop_on_problems()
     return replace(followed(combine(parts, variables, log), data, log), sources=tuple(map(files.source, paths)))

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 NUMBERED = r"(id|identifier|no|nr|num|number|id number)"
 # A patient's identifier, surest first.
 ID = (
-    r"usubjid|pubcsnum|mrn|lopnr|pnr|(cases )?(case )?submitter id|bcr patient barcode",
+    rf"usubjid|pubcsnum|mrn|ssn|lopnr|pnr|personnummer|(nhs|chi) ?{NUMBERED}|(cases? )?submitter id|.*patient barcode",
     rf"(p|pt|pat|patient|subj|subject|person|participant) ?{NUMBERED}|patient|subject",
     r"id",
     rf"(cases )?(case|record) ?{NUMBERED}|study id",

@@ -1,6 +1,7 @@
 """Life tables as their publishers lay them out, as one long table of yearly hazards."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,7 +33,7 @@ RATES: dict[str, RateIs] = {
     "px": "probability-of-survival",
     SEER_RATE: "probability-of-survival",
 }
-AGE, YEAR = r"(exact)?age(x|years|inyears)?|x", r"years?|calendaryear"
+AGE, YEAR = r"(exact)?age(x|years|inyears)?", r"years?|calendaryear"
 PERIOD = r"\s*\d{4}([-–]\d{4})?\s*"
 EXPECTED = ("age", "exact age", "x", "year", "q(x)", "death probability", *RATES)
 SEXES = {"Male": r"\b(males?|men)\b", "Female": r"\b(females?|women)\b"}
@@ -85,7 +86,7 @@ def sheets_of(path: Path, log: Log) -> dict[str, Sheet]:
     if not by_period:
         raise InputError(f"{path.name} follows people by year of birth. Give a period life table, by calendar year.")
     dated = {name: each for name, each in by_period.items() if re.fullmatch(PERIOD, name)}
-    headed = {name: each for name, each in by_period.items() if columns_named(f"{AGE}|{YEAR}", each)}
+    headed = {name: each for name, each in by_period.items() if columns_named(f"{AGE}|x|{YEAR}", each)}
     return dated or headed or by_period
 
 
@@ -94,8 +95,9 @@ def caption(sheet: Sheet, name: str) -> str:
 
 
 def plain(heading: str) -> str:
-    """Without its sex. Letter case tells q(x) and m(x) from the actuaries' M(x)."""
-    return folded(re.sub("|".join(SEXES.values()), "", words(heading))) if not re.match(r"[A-Z]\(x", heading) else "?"
+    """Without its sex or punctuation. The actuaries' M(x) is no rate."""
+    heading = unicodedata.normalize("NFKC", heading)
+    return "?" if heading.lower() == "m(x)" else folded(re.sub("|".join(SEXES.values()), "", words(heading)))
 
 
 def columns_named(pattern: str, sheet: Sheet) -> list[int]:
@@ -132,7 +134,7 @@ def rate_columns(sheet: Sheet, name: str, background: Background, log: Log) -> t
         )
     heading = sheet.header[found[0]]
     rate_is = background.rate_is or RATES.get(plain(heading))
-    if not rate_is and not re.search("[a-z]", plain(heading)):
+    if not rate_is and not re.search("[a-z?]", plain(heading)):
         said = f"{caption(sheet, name)} {log.file}"
         rate_is = "hazard-per-year" if re.search(r"(?i)death rates|\bmx", said) else None
         rate_is = "probability-of-death" if re.search(r"(?i)death ?prob|\bqx\b", said) else rate_is
@@ -149,7 +151,7 @@ def sheet_rates(sheet: Sheet, name: str, background: Background, log: Log) -> Ra
     rates, rate_is = rate_columns(sheet, name, background, log)
     cells = sheet.load(range(len(sheet.header)))
     columns = [cells[i].rename(heading) for i, heading in enumerate(sheet.header)]
-    taken = {*rates, *columns_named(f"{AGE}|{YEAR}|hazard", sheet)}
+    taken = {*rates, *columns_named(f"{AGE}|x|{YEAR}|hazard", sheet)}
     others = {heading: columns[i] for i, heading in enumerate(sheet.header) if {*sheet.matches(heading)} - taken == {i}}
     shared = pd.DataFrame(typed(others, sheet, Data(), Log("")), cells.index)
     is_wide, is_seer = NUMBER.fullmatch(sheet.header[rates[0]]), plain(sheet.header[rates[0]]) == SEER_RATE
@@ -168,7 +170,8 @@ def sheet_rates(sheet: Sheet, name: str, background: Background, log: Log) -> Ra
     frame = pd.concat(blocks, ignore_index=True)
     if is_seer:
         frame, optional = with_seer_races(frame), optional | {"race"}
-    rate = frame.pop("rate_given")
+    if (rate := frame.pop("rate_given")).isna().all():
+        raise InputError(f"{log.file} has no rates below its header. Download or export it again.")
     per = 1e6 if is_seer else 1e5 if re.search(r"per 100[, ]?000", caption(sheet, name)) else 1
     hazard = yearly_hazard(rate / (per if rate.max() > 10 else 1), rate_is, log.file)
     banded = frame.pop("last age") > frame["age"]
@@ -185,7 +188,8 @@ def axes_of(rate: int, columns: Sequence[pd.Series], sheet: Sheet, name: str, lo
     if NUMBER.fullmatch(heading.rstrip("+")):
         labels["year" if re.fullmatch(PERIOD, heading) else "age"] = heading
     axes = {axis: pd.Series(label, columns[rate].index, name=axis) for axis, label in labels.items()}
-    for axis, pattern in (("age", AGE), ("year", YEAR)):
+    # Actuaries call age x, and so does R its row numbers.
+    for axis, pattern in (("age", "x"), ("age", AGE), ("year", YEAR)):
         if found := columns_named(pattern, sheet):
             axes[axis] = columns[max((i for i in found if i < rate), default=found[0])]
     if "age" not in axes:

@@ -80,7 +80,7 @@ def read_naaccr(sheet: Sheet, data: Data, others: Collection[str], log: Log) -> 
     blank = pd.Series(pd.Categorical.from_codes(np.full(len(rows), -1), pd.Index([], dtype="str")), rows)
     items = {item: items.get(item, blank.rename(item)) for item in ITEMS}
     birth, diagnosis, contact = (read_dates(items[item], log) for item in DATES)
-    identifier = known(columns[IDENTIFIER], Data()) if IDENTIFIER in columns else blank
+    identifier = as_text(columns[IDENTIFIER]) if IDENTIFIER in columns else blank
     tumours = Tumours(
         patient=patients(columns.get(PATIENT, identifier), birth, contact),
         sequence=number(items["sequenceNumberCentral"]),

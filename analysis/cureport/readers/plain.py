@@ -1,7 +1,7 @@
 """Cases from a table whose columns the study file names."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -9,14 +9,18 @@ import pandas as pd
 from cureport.readers.areas import areas
 from cureport.readers.cases import Cases
 from cureport.readers.headings import COUNT, ID, KIND, TUMOUR, named, words
+from cureport.readers.identity import (
+    counts,
+    doubt_counts,
+    holds_labels,
+    whose,
+)
 from cureport.readers.log import Log
 from cureport.readers.sheet import Sheet, key
 from cureport.readers.status import events
-from cureport.readers.text import MISSING_NUMBER, as_text, hashed, without
+from cureport.readers.text import as_text, hashed, without
 from cureport.readers.variables import known, measured, typed
 from cureport.study.schema import Data
-
-ROWS_A_PATIENT = 25  # with more, a column called "id" is likelier a hospital's or an area's
 
 
 def plain_cases(sheet: Sheet, data: Data, variables: Collection[str], optional: Collection[str], log: Log) -> Cases:
@@ -28,7 +32,8 @@ def plain_cases(sheet: Sheet, data: Data, variables: Collection[str], optional: 
     used = set(map(key, headings.values()))
     spare = [name for name in sheet.header if key(name) not in used and len(sheet.matches(name)) == 1]
     telling = named("|".join([*ID, TUMOUR, KIND, COUNT]), spare)
-    columns = sheet.columns([*headings.values(), *variables], [*optional, *telling], log)
+    first = [name for name in sheet.header[:1] if name in spare and not (data.id or named("|".join(ID), spare))]
+    columns = sheet.columns([*headings.values(), *variables], [*optional, *telling, *first], log)
     given = {role: columns[name] for role, name in headings.items() if name in columns}
     wanted = [name for name in dict.fromkeys([*variables, *optional]) if name in columns]
     dated = [role for role in given if role in ("start", "end", "birth") or (role == "event_time" and data.end)]
@@ -43,6 +48,8 @@ def plain_cases(sheet: Sheet, data: Data, variables: Collection[str], optional: 
     clues, found = whose(given.get("id"), evident, data)
     if not (data.count or "id" in clues):
         doubt_counts(evident, sheet, data, log)
+    for name in (name for name in first if not data.count and holds_labels(columns[name])):
+        clues["first"], found["first"] = hashed([as_text(columns[name])]), name
     frame = pd.DataFrame(recorded | clues)
     return Cases(
         time=frame.get("time", pd.Series(np.nan, frame.index)),
@@ -94,50 +101,3 @@ def duration(column: pd.Series, sheet: Sheet, data: Data, log: Log) -> pd.Series
     if data.time_is == "completed":
         log.reject(column, time % 1 > 0, 'Completed units are whole numbers. Set time_is = "exact".')
     return time
-
-
-def counts(column: pd.Series, sheet: Sheet, data: Data, log: Log) -> pd.Series:
-    count = measured(column, sheet, data.but(missing=()), log)[0]
-    log.reject(column, ~is_count(count), "Expected a whole number of patients, from 0. Correct it.")
-    return count
-
-
-def is_count(values: pd.Series) -> pd.Series:
-    return (values >= 0) & (values % 1 == 0)
-
-
-def looks_like_counts(name: str, values: pd.Series) -> bool:
-    """N is also the stage of the nodes, and a row's number."""
-    if values.dtype.kind != "f" or not is_count(values).all():
-        return False
-    serial = values.is_unique and values.max() - values.min() < 1.5 * len(values)
-    return bool(values.max() >= (4 if words(name) == "n" else 2) and not serial)
-
-
-def doubt_counts(columns: dict[str, pd.Series], sheet: Sheet, data: Data, log: Log) -> None:
-    for name in named(COUNT, columns):
-        if looks_like_counts(name, measured(columns[name], sheet, data, Log(""))[0]) and not data.confirms(name):
-            log.doubts.append(
-                f'{log.file}: "{name}" looks like the number of patients that each row stands for. If it is, set '
-                f'count = "{name}" under [data]. If each row is one patient, set confirmed = ["{name}"].'
-            )
-
-
-def whose(
-    declared: pd.Series | None, columns: dict[str, pd.Series], data: Data
-) -> tuple[dict[str, pd.Series], dict[str, str]]:
-    """The `id`, `tumour` and `kind` of Cases.recorded, and their headings."""
-    candidates = (columns[name] for pattern in ID for name in named(pattern, columns))
-    clues, headings = {}, {}
-    if (found := declared if declared is not None else evident_id(candidates)) is not None and not data.count:
-        # The study's codes for missing are left alone, since one can be somebody's number.
-        clues["id"], headings["id"] = hashed([without(known(found, Data()), MISSING_NUMBER)]), str(found.name)
-        if tumours := named(TUMOUR, columns):
-            clues["tumour"] = hashed([as_text(columns[name]) for name in tumours])
-    for name in (name for name in named(KIND, columns) if "kind" not in clues and columns[name].nunique() > 1):
-        clues["kind"], headings["kind"] = as_text(columns[name]), name
-    return clues, headings
-
-
-def evident_id(columns: Iterable[pd.Series]) -> pd.Series | None:
-    return next((column for column in columns if column.nunique() > max(2, len(column) / ROWS_A_PATIENT)), None)

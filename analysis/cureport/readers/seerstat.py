@@ -10,7 +10,7 @@ from cureport.readers.log import Log
 from cureport.readers.registry import Records
 from cureport.readers.sheet import Sheet
 from cureport.readers.text import as_text, hashed, without
-from cureport.readers.variables import known, typed
+from cureport.readers.variables import typed
 from cureport.study.schema import Data
 
 # Each field's columns, best first, without the years that end their names and change between releases.
@@ -118,5 +118,5 @@ def read_listing(sheet: Sheet, dictionary: Dictionary | None, data: Data, others
         fields,
         typed({name: columns[name] for name in others if name in columns}, sheet, data, log),
         labelled=[heading for heading in sheet.header if squeezed(heading) not in coded],
-        patient=hashed([known(columns[PATIENT], Data())]) if PATIENT in columns else None,
+        patient=hashed([as_text(columns[PATIENT])]) if PATIENT in columns else None,
     )

@@ -12,6 +12,7 @@ from cureport.readers.log import Log
 from cureport.study.schema import Data
 
 NUMBER = re.compile(r"[+-]?[\d.,]*\d")
+UNIT = re.compile(r"[-–—]+|\(\D*\)|(day|week|month|year|yr)s?|[cm]m|k?g|%|[ymd./-]{8,10}", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -66,19 +67,30 @@ def refuse_total(last_row: Sequence[str], line: int, log: Log) -> None:
         log.problem_at([line], "this is a row of totals, not a patient. Delete it.")
 
 
+def subheadings(rows: Sequence[Sequence[str]], log: Log) -> int:
+    """How many of the rows right below a header belong to it: one of units, or TCGA's two of other names."""
+    filled = [[cell.strip(' "') for cell in row if cell.strip(' "')] for row in rows[:2]]
+    count = int(bool(filled and filled[0]) and all(map(UNIT.fullmatch, filled[0])))
+    if len(filled) == 2 and any(cell.startswith("CDE_ID:") for cell in filled[1]):
+        count = 2
+    if count:
+        log.remarks.append(f"{log.file}: the units or names below the header were not read as records.")
+    return count
+
+
 def outcome_columns(data: Data) -> list[str]:
     return [name for name in (data.time, data.start, data.end, data.event) if name]
 
 
 def header_row(rows: Sequence[Sequence[str]], expected: Collection[str]) -> int:
     """Which of a table's first rows is its header, below any title: the one that names the columns expected."""
-    comments = next((i for i, row in enumerate(rows) if not "".join(row).lstrip('"').startswith("#")), 0)
-    if comments and not any(NUMBER.fullmatch(cell.strip()) for cell in rows[comments]):
-        return comments + header_row(rows[comments:], expected)
     keys = set(map(key, expected))
     named = [len(keys.intersection(key(cell.strip(' "')) for cell in row)) for row in rows]
     if max(named) > 1:  # a title's words can be the same, but it is seldom as wide as the records
         return max(range(len(rows)), key=lambda i: (named[i], len(rows[i]) == len(rows[len(rows) // 2])))
+    comments = next((i for i, row in enumerate(rows) if not "".join(row).lstrip('"').startswith("#")), 0)
+    if comments and not any(NUMBER.fullmatch(cell.strip()) for cell in rows[comments]):
+        return comments + header_row(rows[comments:], expected)
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     fullest = filled.index(max(filled))
     if not any(NUMBER.fullmatch(cell.strip()) for cell in rows[fullest]):

@@ -14,7 +14,7 @@ from cureport.study.schema import Data
 from cureport.study.terms import level_key
 
 CENSORED = re.compile(
-    r"(?!.*\b(dead|died)\b)(alive|living|censor|lost|ltfu|(e|out.?)migrat|withdr|moved|transfer|(in )?remission"
+    r"(?!.*\b(dead|died)\b)(alive|living|censor|lost|ltfu|(e|out.?)migr|withdr|moved|transfer|(in )?remission"
     r"|no (event|evidence)|(disease|event|relapse).?free|end of|ongoing).*|ned|awd|no|false|0",
     re.IGNORECASE,
 )

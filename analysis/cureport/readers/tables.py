@@ -13,7 +13,7 @@ from cureport.readers import files, limits, r_data
 from cureport.readers.delimited import SAMPLE_ROWS, open_delimited
 from cureport.readers.log import Log
 from cureport.readers.numbers import decimal_mark
-from cureport.readers.sheet import Sheet, header_row, key, outcome_columns, refuse_total
+from cureport.readers.sheet import Sheet, header_row, key, outcome_columns, refuse_total, subheadings
 from cureport.readers.text import as_text
 from cureport.readers.variables import typed
 from cureport.study.schema import Data
@@ -27,9 +27,10 @@ PACKAGES = {
 
 
 def read_table(path: Path) -> pd.DataFrame:
-    """Every named column of a table, as float, datetime or categorical."""
+    """Every named column of a table, as float, datetime or categorical. Text among numbers makes a category."""
     data, log = Data(), Log(path.name)
     sheet = open_table(path, data, log)
+    sheet = replace(sheet, categories=sheet.header)
     columns = typed(sheet.columns(filter(None, sheet.header), (), log), sheet, data, log)
     log.stop_on_problems()
     return pd.DataFrame(columns).reset_index(drop=True)
@@ -153,6 +154,7 @@ def worksheet(rows: Sequence[Sequence[object]], data: Data, expected: Collection
     filled = np.flatnonzero((grid != "").any(axis=1))
     top = filled[header_row(grid[filled[:SAMPLE_ROWS]].astype(str).tolist(), expected)] if len(filled) else 0
     records = filled[filled > top]
+    records = records[subheadings(grid[records[:2]].astype(str).tolist(), log) :]
 
     typed_in = [cell for cell in grid[records[:SAMPLE_ROWS]].flat if isinstance(cell, str)]
     mark = data.decimal or decimal_mark(typed_in, "") or "."

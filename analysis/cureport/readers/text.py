@@ -62,7 +62,9 @@ def as_text(column: pd.Series) -> pd.Series:
     labels = labels.str.replace("[\\x00-\\x20\u00a0\u202f\u200b]+", " ", regex=True).str.strip()
     labels = labels.str.replace(r'^" ?([^"]*?) ?"$', r"\1", regex=True)  # quotes after a space were not seen as quotes
     in_use = np.bincount(column.cat.codes.to_numpy(np.int64) + 1, minlength=len(labels) + 1)[1:] > 0
-    return relabel(column, labels.where(in_use & (labels != "")))
+    labels = labels.where(in_use & (labels != ""))
+    is_clean = column.cat.categories.dtype == "str" and labels.array.equals(column.cat.categories.array)
+    return column if is_clean else relabel(column, labels)
 
 
 def without(column: pd.Series, spellings: Iterable[str]) -> pd.Series:
@@ -74,15 +76,19 @@ def without(column: pd.Series, spellings: Iterable[str]) -> pd.Series:
 
 
 def levels(column: pd.Series) -> pd.Series:
-    """The values in use, each under its commonest spelling where they differ only in letter case."""
+    """The values in use, each under its commonest spelling where they differ only in case, width or a full stop."""
+
+    def folded(label: str) -> str:
+        return normalize("NFKC", label).casefold().removesuffix(".")
+
     counts = column.value_counts(sort=False)
     ranked = (
         counts[counts > 0]
         .sort_index(key=lambda labels: labels.astype("str"))
         .sort_values(kind="stable", ascending=False)
     )
-    spelling = {label.casefold(): label for label in reversed(ranked.index)}
-    return relabel(column, [spelling.get(label.casefold()) for label in counts.index])
+    spelling = {folded(label): label for label in reversed(ranked.index)}
+    return relabel(column, [spelling.get(folded(label)) for label in counts.index])
 
 
 def in_natural_order(column: pd.Series) -> pd.Series:
@@ -95,15 +101,23 @@ def in_natural_order(column: pd.Series) -> pd.Series:
 
 
 def hashed(columns: Sequence[pd.Series]) -> pd.Series:
-    """One number for each row's values, the same in any file and letter case. It is missing where they all are."""
+    """One number for each row's values, the same in any file. It is missing where they all are."""
     total = np.zeros(len(columns[0]), np.uint64)
     for column in columns:
-        labels = distinct(column).str.lower().str.replace(r"^0*(\d+)([.,]0+)?$", r"\1", regex=True)
-        own = np.append(pd.util.hash_array(labels.to_numpy(object), categorize=False), np.uint64(0))
-        total = total * np.uint64(1_000_003) + own[column.cat.codes]
+        labels = column.cat.categories
+        # In pieces, since a million identifiers as Python's strings would outweigh the file.
+        pieces = [label_hashes(labels[start : start + 2**16]) for start in range(0, len(labels), 2**16)]
+        total = total * np.uint64(1_000_003) + np.concatenate([*pieces, np.zeros(1, np.uint64)])[column.cat.codes]
     return pd.Series(pd.arrays.IntegerArray(total, total == 0), columns[0].index, name=columns[0].name)
 
 
+def label_hashes(labels: pd.Index) -> np.ndarray:
+    codes = labels.str.lstrip("0").str.removesuffix(".0").to_numpy(object)
+    return pd.util.hash_array(codes, categorize=False) * ~labels.str.lower().isin([*MISSING, *MISSING_NUMBER])
+
+
 def plain_codes(labels: pd.Series) -> pd.Series:
-    """Codes that passed through a column of numbers: 22071.0 is 22071."""
+    """Codes that passed through a column of numbers: 22071.0 is 22071, and 1E+00 is 1."""
+    if (scaled := labels.str.fullmatch(r"\d(\.\d+)?[Ee]\+0[0-2]")).any():  # a larger one may have lost digits
+        labels = labels.mask(scaled, labels[scaled].map(lambda label: f"{float(label):g}"))
     return labels.str.replace(r"^(\d+)[.,]0+$", r"\1", regex=True)

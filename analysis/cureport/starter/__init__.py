@@ -3,8 +3,8 @@
 import tomllib
 from pathlib import Path
 
-from cureport.cohort import assemble
 from cureport.errors import InputError
+from cureport.pipeline import check
 from cureport.readers.formats import data_files, open_file
 from cureport.readers.log import Log
 from cureport.readers.sheet import Sheet
@@ -32,7 +32,7 @@ def write_study(data_path: Path, output_path: Path, asker: Asker | None = None) 
         draft_registry(draft, paths)
     if not draft.gaps:
         try:
-            assemble(study_from(tomllib.loads(draft.text(folder)), folder))
+            check(study_from(tomllib.loads(draft.text(folder)), folder))
         except InputError as error:
             draft.leave(*str(error).splitlines())
     try:

@@ -4,25 +4,20 @@ from pathlib import Path
 
 import pandas as pd
 
-from cureport.cohort.checks.losses import NOTABLE
-from cureport.cohort.checks.sentinels import age_codes, measurement_codes
-from cureport.cohort.variables import as_category, is_category, is_date, levels_held, site_groups
+from cureport.cohort.variables import is_category, is_date
 from cureport.errors import InputError
-from cureport.readers import icd
-from cureport.readers.areas import are_counties, areas
 from cureport.readers.follow_up import age_at
-from cureport.readers.headings import AGE, COUNT, ID, KIND, TUMOUR_NUMBER, named, words
+from cureport.readers.headings import AGE, ID, KIND, TUMOUR_NUMBER, named
 from cureport.readers.log import Log
-from cureport.readers.plain import evident_id, looks_like_counts
 from cureport.readers.sheet import NUMBER, Sheet
 from cureport.readers.status import events
 from cureport.readers.tables import has_sheets, open_tables
-from cureport.readers.variables import check_variable, known, typed
-from cureport.starter.covariates import choose_covariates, is_on_county_map, keep_commonest_site
-from cureport.starter.draft import Draft, Question, line, listing, toml
+from cureport.readers.variables import check_variable, typed
+from cureport.starter.draft import Draft, Question, listing
 from cureport.starter.outcome import BIRTH, START, choose_outcome, event_columns, is_outcome, time_columns
+from cureport.starter.rows import followed, one_row_each
+from cureport.starter.variables import choose_area, holds_sites, offer_sections, propose, with_site
 from cureport.study.schema import Data
-from cureport.study.terms import factors
 
 DATE = r".*(date|dt\b|\bdob\b|\bdod\b).*"
 AREA = r"(?!.*node).*(county|parish|fips|district|region\b|area\b|municipal|kommun).*"
@@ -33,7 +28,6 @@ CLERICAL = "|".join(
         *(TUMOUR_NUMBER, KIND, *ID),
     ]
 )
-MOST_CODES = 5  # whole numbers: a column with no more holds groups
 
 
 def choose_sheet(draft: Draft, path: Path) -> str | None:
@@ -129,124 +123,3 @@ def with_age(draft: Draft, columns: pd.DataFrame) -> pd.DataFrame:
         draft.set("start", starts[0])
     draft.set("birth", births[0], "gives the variable age")
     return columns.assign(age=age_at(columns[starts[0]], columns[births[0]]))
-
-
-def one_row_each(draft: Draft, columns: pd.DataFrame, raw: dict[str, pd.Series]) -> pd.DataFrame:
-    """Where patients have several rows, they are merged, or one is chosen."""
-    found = evident_id(raw[name] for pattern in ID for name in named(pattern, raw))
-    if found is None:
-        for name in [name for name in named(COUNT, raw) if looks_like_counts(name, columns[name])][:1]:
-            draft.set("count", name, "each row stands for this many patients")
-            return columns.loc[columns.index.repeat(columns[name].astype(int))].reset_index(drop=True)
-        return columns
-    draft.set("id", str(found.name), "finds repeated patients, and is never published")
-    for name in named(TUMOUR_NUMBER, columns)[:1]:
-        if not found.dropna().is_unique and columns[name].dtype.kind == "f" and columns[name].max() > 1:
-            draft.step("First tumours", name, max=1)
-            columns = columns[columns[name] <= 1]
-    patients = columns.groupby(found, observed=True)
-    if patients.ngroups == found[columns.index].count():
-        return columns
-    outcome = [draft.data[key] for key in ("time", "start", "end", "event") if key in draft.data]
-    agreeing = patients.nunique().max() <= 1
-    if agreeing[outcome or [name for name in columns if is_outcome(name)]].all():
-        draft.set("duplicates", "merge", "patients have several rows, which agree")
-        return patients.first().loc[:, agreeing].reset_index(drop=True)
-    for name in (name for name in named(KIND, columns) if not agreeing[name]):
-        return columns[choose_kind(draft, name, as_category(columns[name]))]
-    text = f"Rows with one {toml(found.name)} differ. Add a [[select]] step that keeps one, or answer here."
-    draft.ask("duplicates", text, {"keep": "they are different people"})
-    return columns
-
-
-def choose_kind(draft: Draft, name: str, kinds: pd.Series) -> pd.Series:
-    choices = {kind: f"{count:,} records" for kind, count in kinds.value_counts(sort=False).items()}
-    question = Question(f"Patients have a row for each {toml(name)}. Which is to be analysed?", choices)
-    if answer := draft.answer(question) or ["OS"] * ("OS" in choices):
-        draft.step(f"{name} is {answer[0]}", name, f"One of {listing(choices)}.", keep=answer)
-    else:
-        draft.sections += ["", "[[select]]", line("variable", name), draft.blank("keep", question.text, choices)]
-    return kinds == [*answer, *choices][0]
-
-
-def followed(draft: Draft, columns: pd.DataFrame, event: pd.Series | None) -> pd.DataFrame:
-    """The rows that will have follow-up."""
-    data = draft.data
-    if "time" in data:
-        time = columns[data["time"]]
-    elif "start" in data and "end" in data:
-        time = (columns[data["end"]] - columns[data["start"]]).dt.days
-    else:
-        return columns
-    if data.get("time_is") == "completed":
-        return columns[~(time < 0)]
-    if (time == 0).any() and (event is None or event[time == 0].sum() >= NOTABLE * event.sum()):
-        why = "Some follow-up ends on the day that it starts, as where a cancer is known only from a death certificate."
-        draft.step("Follow-up above zero", "follow_up", why, above=0)
-    return columns[~(time <= 0)]
-
-
-def choose_area(draft: Draft, places: list[str], raw: dict[str, pd.Series]) -> None:
-    found = {name: areas(known(raw[name], Data())) for name in named(".*(county|parish|fips).*", places)}
-    counties = [name for name, area in found.items() if are_counties(area.cat.categories) and is_on_county_map(area)]
-    if len(counties) == 1:
-        draft.set("area", counties[0], "US county codes find the bundled map")
-        draft.mapped = True
-    elif places:
-        draft.lines.append("# " + line("area", places[0], "for maps, with [geography] below"))
-        draft.offer("Maps, with an area effect in the model:", "geography", boundaries="areas.geojson", id=places[0])
-
-
-def holds_sites(column: pd.Series) -> bool:
-    return bool(pd.Series(levels_held(column)).map(icd.is_topography).mean() > 0.9)
-
-
-def with_site(draft: Draft, columns: pd.DataFrame, sites: list[str]) -> tuple[pd.DataFrame, list[str]]:
-    """The commonest site's rows, and the variable of sites if there are several."""
-    for source in named("(?!.*(cause|death|topo|icd ?o)).*", sites)[:1]:
-        if (groups := site_groups(columns[source], ())).nunique() > 1:
-            name = "site_group" if "site" in map(words, columns) else "site"
-            draft.declare(name, "from", source)
-            draft.declare(name, "type", "icd-10", "groups the codes by site")
-            return columns[keep_commonest_site(draft, name, groups)], [name]
-    return columns, []
-
-
-def propose(draft: Draft, columns: pd.DataFrame, event: pd.Series | None) -> None:
-    """Age comes first. Codes for unknown are set aside, and a few whole numbers are groups."""
-    names = [name for name in draft.spare if [factor.variable for factor in factors(name)] == [name]]
-    candidates = {}
-    declared: dict[str, list[tuple[str, object, str]]] = {}
-    for name in dict.fromkeys([*named(AGE, names), *names]):
-        values, declared[name] = columns[name], []
-        if values.dtype.kind == "f":
-            if (
-                codes := []
-                if name == "age" and "birth" in draft.data
-                else (age_codes if named(AGE, [name]) else measurement_codes)(values)
-            ):
-                values = values.mask(values.isin(codes))
-                declared[name] += [("missing", [code if code % 1 else int(code) for code in codes], "taken as unknown")]
-            if values.nunique() <= MOST_CODES and not (values % 1 > 0).any():
-                values = as_category(values)
-                declared[name] += [("type", "category", "")]
-        candidates[name] = values
-    choose_covariates(draft, pd.DataFrame(candidates, columns.index), event)
-    for name in draft.covariates:
-        for each in declared[name]:
-            draft.declare(name, *each)
-
-
-def offer_sections(draft: Draft, columns: pd.DataFrame, sites: list[str]) -> None:
-    starts = named(START, [name for name in columns if is_date(columns[name])])
-    sexes = named(r"(\w+ )?(sex|gender)", columns)
-    keys: dict[str, object] = {"table": "us", "age": [*named(AGE, columns), "age"][0]}
-    keys["year"] = draft.data.get("start") or [*starts, *named(r"(.* )?(year|yydx)( .*)?", columns), "year"][0]
-    keys["match"] = {"sex": [*sexes, "sex"][0]}
-    draft.offer(
-        'Relative survival, if the event is any death. table is "us", your own file, or a list:', "background", **keys
-    )
-    groups = [
-        name for name in draft.covariates if is_category(columns.get(name, pd.Series())) or name in draft.variables
-    ]
-    draft.offer("A chapter for each group:", "strata", by=[*sites, *sexes[:1]] or groups[:1] or ["COLUMN"])

@@ -9,7 +9,7 @@ from cureport.cohort.checks.background import given_hazard, no_excess, unit_doub
 from cureport.cohort.checks.dates import date_doubts, impossible
 from cureport.cohort.checks.losses import losses
 from cureport.cohort.checks.outcome import reversed_status, time_doubts, unit_remarks
-from cureport.cohort.checks.repeats import mixed_endpoints, repeats
+from cureport.cohort.checks.repeats import copies, mixed_endpoints, repeats
 from cureport.cohort.checks.sentinels import variable_doubts
 from cureport.cohort.variables import Variables
 from cureport.errors import InputError
@@ -32,11 +32,10 @@ class Doubts:
 def possible_records(variables: Variables, rows: np.ndarray, doubts: Doubts) -> np.ndarray:
     """Checks the records that the study selects. For each record read, whether it could be a patient's."""
     repeated, remarks = repeats(variables, rows)
+    repeated = repeated or [*mixed_endpoints(variables, rows), *copies(variables, rows)]
     values = [*time_doubts(variables, rows), *date_doubts(variables, rows), *variable_doubts(variables, rows)]
     wrong, too_many, few = impossible(variables, rows)
     doubts.remarks += [*remarks, *few, *unit_remarks(variables)]
     # A code for unknown also makes its record impossible, and is the better explanation.
-    doubts.settle(
-        [*(repeated or mixed_endpoints(variables, rows)), *reversed_status(variables, rows), *(values or too_many)]
-    )
+    doubts.settle([*repeated, *reversed_status(variables, rows), *(values or too_many)])
     return ~wrong

@@ -8,7 +8,7 @@ import pandas as pd
 from cureport.cohort.adapting import described
 from cureport.cohort.variables import Variables, summary
 from cureport.readers.headings import words
-from cureport.readers.plain import ROWS_A_PATIENT
+from cureport.readers.identity import ROWS_A_PATIENT
 
 ALIKE_TUMOURS = 0.2  # without sequence numbers, a larger share of records cannot be true second tumours
 
@@ -65,6 +65,20 @@ def repeats(variables: Variables, rows: np.ndarray) -> tuple[list[str], list[str
         f'{cases.place(repeated.index[again])}: "{name}" is the same as in an earlier record, so {again.sum():,} '
         f'records would count a patient again. {advice} If they are different people, set duplicates = "keep".'
     ], []
+
+
+def copies(variables: Variables, rows: np.ndarray) -> Iterator[str]:
+    """A first column of labels is an id, whatever its name, if the rows that share one mostly share an outcome."""
+    cases, recorded = variables.cases, variables.cases.recorded.iloc[rows]
+    if "first" not in recorded or variables.study.data.duplicates:
+        return
+    recorded = recorded[recorded["first"].notna() & recorded.time.notna()]
+    again, name = recorded.duplicated(["first", "time", "event"]), cases.headings["first"]
+    if again.sum() >= max(3, 0.75 * recorded["first"].duplicated().sum()):
+        yield (
+            f'{cases.place(recorded.index[again])}: "{name}", follow-up and status are those of an earlier record. If '
+            f'these are copies, set id = "{name}" and duplicates = "merge" under [data], or else duplicates = "keep".'
+        )
 
 
 def keep_one(variables: Variables, kind: pd.Series) -> str:
