@@ -257,9 +257,9 @@ def test_every_command_and_option_is_in_the_manual():
 
 def test_a_console_that_lacks_a_labels_letters(folder, start):
     frame = mixture_frame(200)
-    frame.assign(stage=frame["stage"].replace("late", "≥ III")).to_csv("cases.csv", index=False)
+    frame.assign(stage=frame["stage"].cat.rename_categories({"late": "≥ III"})).to_csv("cases.csv", index=False)
     process = start(
         "-m", "cureport", "check", "study.toml", stdout=subprocess.PIPE, env=os.environ | {"PYTHONIOENCODING": "cp1252"}
     )
-    assert "\\u2265 III" in process.communicate()[0]
-    assert process.returncode == 0
+    assert "\\u2265 III" in process.stdout.read()
+    assert process.wait() == 0
