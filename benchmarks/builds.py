@@ -6,7 +6,7 @@ import sys
 import numpy as np
 
 from benchmarks.measure import arrays, cureport, plain_pymc, process
-from cureport.cohort import assemble
+from cureport.loading import assemble
 from cureport.places import BUNDLED, cache_folder
 from cureport.study import load_study
 

@@ -2,7 +2,7 @@
 
 import time
 
-from cureport.inference.workers import Workers
+from cureport.execution.workers import Workers
 from cureport.simulation.calibration import CASES, LEVEL, calibrate
 from cureport.terminal import Terminal
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.measure import arrays, described, ours, plain_pymc, rate
-from cureport.cohort import assemble
+from cureport.loading import assemble
 from cureport.models.latencies import LATENCIES
 from cureport.study import load_study
 from cureport.study.schema import Model

@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from cureport.inference.fitting import fit_half
-from cureport.models.areas import Neighbours, autoregression
+from cureport.inference.fitting import fit_submodel
+from cureport.models.areas import Neighbours, icar
 from cureport.models.design import design_of, raw_columns
-from cureport.models.halves import halves_of
+from cureport.models.submodels import submodels_of
 from cureport.study.schema import Sampler
 
 PEERS = Path(__file__).parent / "peers"
@@ -62,7 +62,7 @@ def arrays(patients, covariates, atlas=None):
     background = np.zeros(len(patients)) if patients.background_hazard is None else patients.background_hazard
     found = {"time": patients.time, "event": patients.event, "x": np.ascontiguousarray(x), "background": background}
     if atlas:
-        prior = autoregression(Neighbours(len(atlas.areas), tuple(map(tuple, atlas.pairs))))
+        prior = icar(Neighbours(len(atlas.areas), tuple(map(tuple, atlas.pairs))))
         precisions, vectors = np.linalg.eigh(prior.precision.toarray())
         root = vectors[:, precisions > 1e-9] / np.sqrt(precisions[precisions > 1e-9])
         found |= {"area": patients.area.codes.astype(int), "areas": len(atlas.areas), "spatial_root": root}
@@ -78,11 +78,11 @@ def plain_pymc(folder, data, spec, draws=1000):
 
 def ours(model, priors, patients, atlas=None):
     """Its seconds include choosing coordinates, any retry, and the diagnostics."""
-    halves = halves_of(model, priors, patients, atlas).values()
-    for half in halves:
-        fit_half(half, Sampler(draws=10, tune=10, retries=0), 1)  # compiles, or loads
+    submodels = submodels_of(model, priors, patients, atlas).values()
+    for submodel in submodels:
+        fit_submodel(submodel, Sampler(draws=10, tune=10, retries=0), 1)  # compiles, or loads
     start = time.perf_counter()
-    posteriors = [fit_half(half, Sampler(), 1, CORES) for half in halves]
+    posteriors = [fit_submodel(submodel, Sampler(), 1, CORES) for submodel in submodels]
     seconds = time.perf_counter() - start
     if not all(posterior.convergence.converged for posterior in posteriors):
         sys.exit(f"{model.name} did not converge.")

@@ -12,7 +12,7 @@ import pandas as pd
 from arviz_stats.base import array_stats
 
 from benchmarks.measure import CORES, PEERS, arrays, described, ours, plain_pymc, process, rate
-from cureport.cohort import assemble
+from cureport.loading import assemble
 from cureport.study import load_study
 
 

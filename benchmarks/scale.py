@@ -5,7 +5,7 @@ import pandas as pd
 
 from benchmarks.measure import cureport
 from cureport.geography import county_atlas
-from cureport.models.areas import Neighbours, autoregression
+from cureport.models.areas import Neighbours, icar
 from cureport.models.simulate import event_times
 
 STUDY = """\
@@ -28,7 +28,7 @@ cure = { covariates = ["stage"] }
 def build(folder, count, states):
     atlas, rng = county_atlas(states), np.random.default_rng(1)
     areas = len(atlas.areas)
-    (spatial,) = autoregression(Neighbours(areas, tuple(map(tuple, atlas.pairs)))).draws(1, rng)
+    (spatial,) = icar(Neighbours(areas, tuple(map(tuple, atlas.pairs)))).draws(1, rng)
     effects = 0.2 * spatial + 0.1 * rng.normal(size=areas)
     sizes = rng.lognormal(0, 1.5, areas)
     area, age = rng.choice(areas, count, p=sizes / sizes.sum()), rng.normal(66, 10, count).round()

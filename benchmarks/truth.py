@@ -15,9 +15,9 @@ import pandas as pd
 
 import cureport
 from benchmarks.registries import registry
-from cureport.cohort import assemble
-from cureport.inference.cache import Cache
-from cureport.inference.workers import Workers, raised
+from cureport.execution.cache import Cache
+from cureport.execution.workers import Workers, raised
+from cureport.loading import assemble
 from cureport.pipeline import document_of
 from cureport.progress import Progress
 from cureport.report.parts.summary import facts

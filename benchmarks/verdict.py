@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from cureport.cohort.patients import Patients
-from cureport.inference.workers import Workers
+from cureport.execution.workers import Workers
 from cureport.models.simulate import event_times
-from cureport.results.fitted.follow_up import judge, screen
+from cureport.results.fitted.screen import judge, screen
 
 COHORTS = 100
 # Where each standard latency leaves 0.1% of the uncured.

@@ -5,7 +5,7 @@ import pandas as pd
 
 from cureport.cohort.patients import Patients
 from cureport.geography.atlas import Atlas
-from cureport.models.halves import halves_of
+from cureport.models.submodels import submodels_of
 from cureport.study.schema import Model
 
 # A chain of six areas, a pair, and an island.
@@ -49,5 +49,5 @@ def patients_of(frame, time_is="exact", background=None, entry=0.0):
     )
 
 
-def half_for(patients, priors="default", half="survival", **model):
-    return halves_of(Model(name="test", **model), priors, patients, ATLAS)[half]
+def submodel_for(patients, priors="default", submodel="survival", **model):
+    return submodels_of(Model(name="test", **model), priors, patients, ATLAS)[submodel]

@@ -14,19 +14,19 @@ from cureport.cohort import Selection, columns_needed
 from cureport.cohort.life_tables import read_life_table
 from cureport.cohort.variables import as_category
 from cureport.errors import InputError, storage_explained, suggestion
-from cureport.inference.cache import Cache
-from cureport.inference.workers import Workers
-from cureport.models.halves import columns_of, scaled_log_time
+from cureport.execution.cache import Cache
+from cureport.execution.workers import Workers
 from cureport.models.rows import Floats, Integers
+from cureport.models.submodels import columns_of, scaled_log_time
 from cureport.pipeline import problems_of
 from cureport.progress import Progress
 from cureport.readers import cases_from_frame
 from cureport.results import as_datatree, describe, protect
-from cureport.results.fitted.answers import times_and_horizon
-from cureport.results.fitted.brief import brief_of
+from cureport.results.fitted.inputs import inputs_for
 from cureport.results.fitted.populations import reaches_like
+from cureport.results.fitted.predictions import times_and_horizon
 from cureport.results.fitted.quantities import quantity_draws, quantity_table
-from cureport.results.fitted.stages import fit_strata
+from cureport.results.fitted.scheduling import fit_strata
 from cureport.storage import trim
 from cureport.study import study_from
 from cureport.study.terms import folded
@@ -44,9 +44,9 @@ class Fit:
     """One fitted model. `tables` has the tables of a build, by name."""
 
     def __init__(self, selection: Selection, jobs: int | None, cache: bool) -> None:
-        self._selection, self._brief = selection, brief_of(selection.cohorts[0], selection)
+        self._selection, self._inputs = selection, inputs_for(selection.cohorts[0], selection)
         with storage_explained(), Workers(jobs) as workers:
-            (stratum,), results = fit_strata([self._brief], workers, Cache(reuse=cache), Progress())
+            (stratum,), results = fit_strata([self._inputs], workers, Cache(reuse=cache), Progress())
             trim()
         self._findings = stratum.findings(results)
         if stratum.errors:
@@ -79,12 +79,12 @@ class Fit:
 
     @property
     def censoring_model(self) -> "pm.Model | None":
-        return self._pymc_model("censoring") if "censoring" in self._fitted.halves else None
+        return self._pymc_model("censoring") if "censoring" in self._fitted.submodels else None
 
-    def _pymc_model(self, half: str) -> "pm.Model":
+    def _pymc_model(self, submodel: str) -> "pm.Model":
         from cureport.compiled.pymc_model import model_of
 
-        return model_of(self._fitted.halves[half])
+        return model_of(self._fitted.submodels[submodel])
 
     def predict(self, patients: pd.DataFrame, times: Sequence[float] | None = None) -> pd.DataFrame:
         """Each new patient's cure fraction, survival at `times` (in the data's unit), and the other quantities.
@@ -92,28 +92,28 @@ class Fit:
         A frame without the area's column is taken to live in an average area. A result is `extrapolated` if, in any
         covariate, patients like this one were not followed so long.
         """
-        half = self._fitted.halves["survival"]
-        usual, horizon = times_and_horizon(self._brief)
+        submodel = self._fitted.submodels["survival"]
+        usual, horizon = times_and_horizon(self._inputs)
         asked = np.array(usual if times is None else times, float).ravel()
         if not len(patients) or not ((asked >= 0) & np.isfinite(asked)).all():
             raise InputError("predict needs at least one patient, and times that are numbers from 0 up.")
-        codings = {name: coding for design in half.designs.values() for name, coding in design.codings.items()}
+        codings = {name: coding for design in submodel.designs.values() for name, coding in design.codings.items()}
         as_levels = {name: as_category(patients[name]) for name in patients if name in codings and codings[name].levels}
-        columns, areas = columns_of(half.designs, patients.assign(**as_levels)), self._areas(patients)
-        followed = reaches_like(patients.assign(**as_levels), half, self._brief)
+        columns, areas = columns_of(submodel.designs, patients.assign(**as_levels)), self._areas(patients)
+        followed = reaches_like(patients.assign(**as_levels), submodel, self._inputs)
         tables = []
         with threadpool_limits(1):
             for start in range(0, len(patients), PATIENTS_AT_ONCE):
                 some = slice(start, start + PATIENTS_AT_ONCE)
                 survival_at = partial(self._survival, columns[:, some], None if areas is None else areas[some])
-                found = quantity_draws(survival_at, list(asked), horizon, np.exp(half.log_time_scale))
-                table = quantity_table(found, self._brief.sampler.chains, followed[some], diagnose=False)
+                found = quantity_draws(survival_at, list(asked), horizon, np.exp(submodel.log_time_scale))
+                table = quantity_table(found, self._inputs.sampler.chains, followed[some], diagnose=False)
                 tables.append(table.set_axis(patients.index[some][table.index]))
-        return pd.concat(tables).assign(endpoint=self._brief.patients.endpoint)
+        return pd.concat(tables).assign(endpoint=self._inputs.patients.endpoint)
 
     def _areas(self, patients: pd.DataFrame) -> Integers | None:
         column, atlas = self._selection.study.data.area, self._selection.atlas
-        if atlas is None or column not in patients or not self._fitted.halves["survival"].effects:
+        if atlas is None or column not in patients or not self._fitted.submodels["survival"].effects:
             return None
         given = as_category(patients[column])
         positions = np.r_[atlas.positions(given.cat.categories), -1][given.cat.codes]
@@ -123,11 +123,11 @@ class Fit:
         return positions
 
     def _survival(self, columns: Floats, areas: Integers | None, times: Floats, draws: int) -> Floats:
-        half = self._fitted.halves["survival"]
-        parameters, effects = self._fitted.assessments["survival"].posterior.thinned(draws)
-        curve = half.curve(parameters, columns, None if areas is None else effects[..., areas])
+        submodel = self._fitted.submodels["survival"]
+        parameters, effects = self._fitted.summaries["survival"].posterior.thinned(draws)
+        curve = submodel.curve(parameters, columns, None if areas is None else effects[..., areas])
         with np.errstate(over="ignore"):
-            survival = np.exp(curve.log_survival(scaled_log_time(times, half.log_time_scale)[:, None, None]))
+            survival = np.exp(curve.log_survival(scaled_log_time(times, submodel.log_time_scale)[:, None, None]))
         survival[np.isinf(times)] = curve.cure_fraction()
         return np.broadcast_to(survival, (len(times), len(parameters), columns.shape[1])).transpose(2, 0, 1)
 

@@ -8,18 +8,19 @@ from typing import Any
 import pandas as pd
 
 from cureport import report
-from cureport.cohort import Selection, assemble
+from cureport.cohort import Selection
 from cureport.errors import InputError, storage_explained, suggestion
-from cureport.inference.cache import Cache
-from cureport.inference.workers import Workers
+from cureport.execution.cache import Cache
+from cureport.execution.workers import Workers
 from cureport.inputs import data_inputs, other_inputs, remember
-from cureport.models.halves import check_model, halves_of
+from cureport.loading import assemble
+from cureport.models.submodels import check_model, submodels_of
 from cureport.output import FORMATS, drafted, software
 from cureport.progress import Progress
 from cureport.results import Published, describe, protect, write_draws, write_tables
 from cureport.results.descriptive import Tables, notes_of
-from cureport.results.findings import Findings
 from cureport.results.fitted import analyse
+from cureport.results.model_results import ModelResults
 from cureport.results.stored import read_edition
 from cureport.storage import checksum
 from cureport.study import Study, load_study, portable, study_from
@@ -144,7 +145,7 @@ def model_problems(selection: Selection) -> list[str]:
     for cohort in selection.cohorts:
         for model in () if cohort.too_small else cohort.study.model:
             try:
-                halves_of(model, model.priors or cohort.study.priors, cohort.patients, selection.atlas)
+                submodels_of(model, model.priors or cohort.study.priors, cohort.patients, selection.atlas)
             except InputError as error:
                 problems.append(f"{cohort.stratum}: {error}" if cohort.keys else str(error))
     return problems
@@ -204,7 +205,7 @@ def record_of(selection: Selection) -> dict[str, Any]:
     }
 
 
-def problems_of(findings: Findings) -> list[str]:
+def problems_of(findings: ModelResults) -> list[str]:
     def where(stratum: str) -> str:
         return "" if stratum == "all" else f"{stratum}: "
 

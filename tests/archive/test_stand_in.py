@@ -11,7 +11,7 @@ from cohorts import mixture_frame
 from cureport.archive.columns import like, variables_of
 from cureport.archive.outcomes import modelled_times
 from cureport.archive.stand_in import write_stand_in
-from cureport.cohort import assemble
+from cureport.loading import assemble
 from cureport.results import describe, protect, write_tables
 from cureport.results.stored import read_tables
 from cureport.study import load_study, portable, study_from

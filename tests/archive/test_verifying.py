@@ -16,7 +16,7 @@ from cureport.cli import main
 def test_it_passes_under_another_seed_and_keeps_nothing(built, without_data, monkeypatch, tmp_path):
     """The package's template divides by zero, so it is not filled either."""
     kept = []
-    monkeypatch.setattr("cureport.inference.cache.Cache.path", lambda _, key: kept.append(key))
+    monkeypatch.setattr("cureport.execution.cache.Cache.path", lambda _, key: kept.append(key))
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     monkeypatch.chdir(tmp_path)
     result = archive.verify(without_data, built.data, seed=99, jobs=1)

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cureport.cohort import assemble
+from cureport.loading import assemble
 from cureport.study import study_from
 
 

@@ -9,8 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cureport
-from cureport.cohort import assemble, select
+from cureport.cohort import select
 from cureport.errors import InputError
+from cureport.loading import assemble
 from cureport.readers import cases_from_frame
 from cureport.study import study_from
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cureport.cohort import assemble
 from cureport.cohort.expected import Expected, LifeTable
 from cureport.errors import InputError
+from cureport.loading import assemble
 from cureport.study import study_from
 
 TABLE = LifeTable(

@@ -1,7 +1,7 @@
 import pytest
 
-from cureport.cohort import assemble
 from cureport.errors import InputError
+from cureport.loading import assemble
 from cureport.study import study_from
 from readers import registry_files as made
 

@@ -41,7 +41,7 @@ def folder(tmp_path, monkeypatch):
 @pytest.fixture
 def empty_fits(tmp_path, monkeypatch):
     """A cache of fits for this test alone. Compiled code is still shared."""
-    from cureport.inference import cache
+    from cureport.execution import cache
 
     (tmp_path / "fits").mkdir()
     monkeypatch.setattr(cache, "cache_folder", lambda _: tmp_path / "fits")

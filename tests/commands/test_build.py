@@ -14,9 +14,9 @@ from click.testing import CliRunner
 import cureport
 from cohorts import mixture_frame
 from cureport.cli import main
-from cureport.cohort import assemble
-from cureport.inference.cache import Cache, key_of
-from cureport.models.halves import halves_of
+from cureport.execution.cache import Cache, key_of
+from cureport.loading import assemble
+from cureport.models.submodels import submodels_of
 from cureport.places import BUNDLED
 from cureport.results.fitted import assessment, stages
 from cureport.study import load_study
@@ -56,8 +56,8 @@ def table(name):
 @pytest.fixture
 def fits(monkeypatch, empty_fits):
     """The halves that were really sampled."""
-    sampled, fit_half = [], assessment.fit_half
-    monkeypatch.setattr(assessment, "fit_half", lambda half, *rest: sampled.append(half) or fit_half(half, *rest))
+    sampled, fit_submodel = [], assessment.fit_submodel
+    monkeypatch.setattr(assessment, "fit_half", lambda half, *rest: sampled.append(half) or fit_submodel(half, *rest))
     return sampled
 
 
@@ -133,7 +133,7 @@ def test_a_build_whose_fits_all_fail_leaves_the_last_outputs(folder, monkeypatch
 
 @pytest.mark.parametrize("number", [errno.ENOSPC, errno.EROFS, errno.EACCES])
 @pytest.mark.parametrize(
-    "place", ["results.fitted.assessment.fit_half", "inference.cache.write_sealed", "pipeline.write_draws"]
+    "place", ["results.fitted.summary.fit_half", "execution.cache.write_sealed", "pipeline.write_draws"]
 )
 def test_a_disk_that_is_full_or_read_only_gets_one_message(folder, monkeypatch, place, number):
     def refuse(*_):
@@ -151,7 +151,7 @@ def test_a_disk_that_is_full_or_read_only_gets_one_message(folder, monkeypatch, 
 def test_a_failed_stratum_costs_the_others_nothing_and_a_rerun_fits_it_alone(folder, fits, monkeypatch):
     edit('"age", "stage"', '"age"')
     edit("[report]", '[strata]\nby = ["stage"]\n[report]')
-    working = assessment.fit_half
+    working = assessment.fit_submodel
 
     def failing(half, *rest):
         if len(half.data.row_of_patient) < 400:
@@ -217,7 +217,7 @@ def test_ctrl_c_keeps_the_last_outputs_and_no_partial_trace(folder, start):
     study = load_study("study.toml")
     selection = assemble(study)
     for model in study.model:
-        for half in halves_of(model, "default", selection.cohorts[0].patients, selection.atlas).values():
+        for half in submodels_of(model, "default", selection.cohorts[0].patients, selection.atlas).values():
             assert Cache().get(key_of(half, study.sampler, study.seed)) is None
 
 

@@ -18,7 +18,7 @@ from click.testing import CliRunner
 
 import cureport
 from cureport.cli import main
-from cureport.inference.workers import Failure, Workers
+from cureport.execution.workers import Failure, Workers
 from cureport.places import BUNDLED
 from cureport.progress import Progress
 

@@ -8,10 +8,10 @@ import tomli_w
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from cureport.cohort import assemble
 from cureport.errors import InputError
 from cureport.examples import annual, path_of
 from cureport.examples.records import mark
+from cureport.loading import assemble
 from cureport.readers.fixed_width import LAYOUT
 from cureport.study import load_study, portable, study_from
 

@@ -9,7 +9,7 @@ from scipy import optimize, stats
 
 import cureport
 from cohorts import mixture_frame
-from cureport.cohort import assemble
+from cureport.loading import assemble
 from cureport.results.fitted import follow_up
 from cureport.study import study_from
 

@@ -7,14 +7,14 @@ import pandas as pd
 import pytest
 
 import cureport
-from cureport.cohort import assemble
 from cureport.compiled.inputs import inputs_of, leaves
 from cureport.compiled.likelihood import log_likelihood
 from cureport.examples.catalogue import BREAST
-from cureport.inference.maximum import maximum
-from cureport.models.halves import halves_of
+from cureport.inference.mle import maximum
+from cureport.loading import assemble
 from cureport.models.scales import reported
-from cureport.results.fitted.follow_up import judge, screen
+from cureport.models.submodels import submodels_of
+from cureport.results.fitted.screen import judge, screen
 from cureport.study import study_from
 
 # The bundled trial is flexsurv's `bc` and survival's `gbsg`, but lacks the former's prognostic group.
@@ -44,17 +44,17 @@ def folder(request, study):
     return BREAST.parent if study["data"] is GBSG else request.getfixturevalue("shared") / "survival"
 
 
-def half_and_patients(folder, study):
+def submodel_and_patients(folder, study):
     selection = assemble(study_from(study, folder))
     patients = selection.cohorts[0].patients
-    return halves_of(selection.study.model[0], "default", patients, None)["survival"], patients
+    return submodels_of(selection.study.model[0], "default", patients, None)["survival"], patients
 
 
-def peak_of(half):
-    starts = np.zeros((3, half.size))
-    starts[:, half.layout.cure_at] = (-2, 0, 2)
-    peak = maximum(half, starts)
-    return peak, {f"{term.part} {term.term}": value for term, value in reported(half, peak.parameters).items()}
+def peak_of(submodel):
+    starts = np.zeros((3, submodel.size))
+    starts[:, submodel.layout.cure_at] = (-2, 0, 2)
+    peak = maximum(submodel, starts)
+    return peak, {f"{term.part} {term.term}": value for term, value in reported(submodel, peak.parameters).items()}
 
 
 PUBLISHED = [
@@ -106,16 +106,16 @@ PUBLISHED = [
 
 @pytest.mark.parametrize(("study", "published", "answers"), PUBLISHED)
 def test_maximum_likelihood_reproduces_the_published_fit(folder, study, published, answers):
-    half, _ = half_and_patients(folder, study)
-    peak, found = peak_of(half)
+    submodel, _ = submodel_and_patients(folder, study)
+    peak, found = peak_of(submodel)
     for name, answer in answers.items():
         # To the digits given: some are published to two decimals, and those given as π were turned into logits.
         digits = len(f"{answer}".partition(".")[2])
         assert found[name] == pytest.approx(answer, abs=0.006 if digits <= 3 else 2e-4), name
     if published:
-        compiled = log_likelihood(peak.parameters, np.empty((0, 0)), *leaves(inputs_of(half).evidence))[0][0]
+        compiled = log_likelihood(peak.parameters, np.empty((0, 0)), *leaves(inputs_of(submodel).data))[0][0]
         assert peak.log_likelihood == pytest.approx(published, abs=1e-3)
-        assert compiled + half.data.table[0] @ half.to_own_time_unit() == pytest.approx(published, abs=1e-3)
+        assert compiled + submodel.data.table[0] @ submodel.to_own_time_unit() == pytest.approx(published, abs=1e-3)
 
 
 @pytest.mark.parametrize(("study", "_", "answers"), PUBLISHED)
@@ -133,25 +133,27 @@ def test_posterior_surrounds_the_published_fit(folder, monkeypatch, tmp_path, st
 
 def test_constant_background_hazard():
     study = study_of(GBSG, {})
-    patients = half_and_patients(BREAST.parent, study)[1]
+    patients = submodel_and_patients(BREAST.parent, study)[1]
     patients = replace(patients, time=patients.time / 365, time_unit="years", background_hazard=np.full(686, 0.001))
-    peak, found = peak_of(halves_of(study_from(study, BREAST.parent).model[0], "default", patients, None)["survival"])
+    peak, found = peak_of(
+        submodels_of(study_from(study, BREAST.parent).model[0], "default", patients, None)["survival"]
+    )
     assert peak.log_likelihood == pytest.approx(-862.1074, abs=1e-3)
     assert list(found.values()) == pytest.approx([-1.871874, logistic(-0.4589729), np.exp(0.4501334)], abs=2e-4)
 
 
 def test_relative_survival_with_the_danish_life_table(shared):
-    half, patients = half_and_patients(
+    submodel, patients = submodel_and_patients(
         shared / "survival", study_of(COLON, {"survival": ["age"], "cure": ["age"]}, background=DANISH)
     )
-    found = peak_of(half)[1]
+    found = peak_of(submodel)[1]
     cured = logistic(found["cure intercept"] + found["cure age"] * np.array([50, 60, 70]))
     assert cured == pytest.approx([0.477, 0.464, 0.451], abs=0.001)
     assert judge(screen(patients, ("age",)), []).verdict == "model-dependent"
 
 
 def test_follow_up_of_the_breast_cancer_study_is_too_short():
-    patients = half_and_patients(BREAST.parent, study_of(GBSG, {"cure": ["age", "nodes"]}))[1]
+    patients = submodel_and_patients(BREAST.parent, study_of(GBSG, {"cure": ["age", "nodes"]}))[1]
     for covariates in ((), ("age", "nodes")):
         table = screen(patients, covariates)
         assert judge(table, []).verdict == "not supported"

@@ -3,7 +3,7 @@ import pytest
 from benchmarks.verdict import verdicts
 
 from cohorts import mixture_frame, patients_of
-from cureport.results.fitted.follow_up import judge, maller_zhou_p, screen
+from cureport.results.fitted.screen import judge, maller_zhou_p, screen
 
 
 def share_supported(cured):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import linalg, special, stats
 
-from cohorts import ATLAS, half_for, mixture_frame, patients_of
+from cohorts import ATLAS, mixture_frame, patients_of, submodel_for
 from cureport.inference.coordinates import tuned_density
 from cureport.models.priors import uniform_sd_mixture
 from cureport.models.scales import reported
@@ -30,7 +30,7 @@ def papers_coefficient(value):
 
 
 def plain_area_prior(effects, sds, area, uniform):
-    if area == "bym2":  # a half-normal total and a uniform share, with their Jacobian
+    if area == "bym2":  # a submodel-normal total and a uniform share, with their Jacobian
         total = stats.halfnorm.logpdf(np.hypot(*sds)) + np.log(np.prod(sds) / np.hypot(*sds) ** 3)
     else:
         total = (stats.uniform(0, 10) if uniform else stats.halfnorm).logpdf(sds).sum()
@@ -81,12 +81,14 @@ def integrated_along(directions, density, position):
     ],
 )
 def test_density_is_the_posterior_times_the_jacobian_of_every_change_of_variables(priors, area, cure_area):
-    half = half_for(PATIENTS, priors, survival={"covariates": ["age", "stage"], "area": area}, cure={"area": cure_area})
-    density = tuned_density(half)
+    submodel = submodel_for(
+        PATIENTS, priors, survival={"covariates": ["age", "stage"], "area": area}, cure={"area": cure_area}
+    )
+    density = tuned_density(submodel)
 
     def natural(position):
-        parameters, effects = np.split(density.values(position), [half.size])
-        return np.r_[list(reported(half, parameters).values()), effects]
+        parameters, effects = np.split(density.values(position), [submodel.size])
+        return np.r_[list(reported(submodel, parameters).values()), effects]
 
     gaps = []
     for position in np.random.default_rng(1).normal(0, 1.2, (6, density.size)):

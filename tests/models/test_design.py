@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cohorts import half_for, mixture_frame, patients_of
+from cohorts import mixture_frame, patients_of, submodel_for
 from cureport import InputError
 from cureport.models.design import design_of, natural_spline
 from cureport.models.rows import BLOCK, WEIGHT, merge
@@ -52,8 +52,8 @@ def test_spline_spans_the_textbook_natural_basis():
 def test_a_covariate_named_like_a_parameter_is_told_apart():
     patients = patients_of(FRAME)
     patients.covariates["size"] = patients.covariates["age"]
-    half = half_for(patients, family="binomial", cure={"covariates": ["size"]})
-    assert [term.term for term in half.terms if term.part == "cure"] == ["intercept", "size (covariate)", "size"]
+    submodel = submodel_for(patients, family="binomial", cure={"covariates": ["size"]})
+    assert [term.term for term in submodel.terms if term.part == "cure"] == ["intercept", "size (covariate)", "size"]
 
 
 @given(st.integers(1, 3 * BLOCK), st.integers(1, 40), st.floats(0, 1), st.integers(0, 10**6))

@@ -11,9 +11,9 @@ from cureport.compiled.kernels import interpreted, kernel
 from cureport.compiled.likelihood import log_likelihood
 from cureport.models.contributions import Censoring, Survival
 from cureport.models.families import FAMILIES
-from cureport.models.halves import scaled_log_time
 from cureport.models.latencies import LATENCIES
 from cureport.models.rows import Layout, merge
+from cureport.models.submodels import scaled_log_time
 
 KINDS = {
     "exact": {},

@@ -12,7 +12,7 @@ from cureport.report import contents, numbers
 from cureport.report.manuscript import compose
 from cureport.report.parts import areas
 from cureport.report.stratum import strata_of
-from cureport.results.findings import Analysis
+from cureport.results.model_results import Analysis
 
 DESCRIPTIVE = (
     "cohort",
@@ -139,7 +139,7 @@ def test_a_long_table_of_areas_keeps_those_that_clearly_differ(paper):
 
 @given(st.floats(-1e9, 1e9))
 def test_a_printed_number_is_near_its_value_and_keeps_its_sign(value):
-    printed = float(numbers.precise(value).replace("−", "-").replace(",", ""))
+    printed = float(numbers.format_estimate(value).replace("−", "-").replace(",", ""))
     assert printed == pytest.approx(value, rel=0.05, abs=0)
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from cureport.results import Published, as_datatree, write_draws
 from cureport.results.export import write_csv
-from cureport.results.findings import Draws
+from cureport.results.model_results import Draws
 
 
 def written(tmp_path, **columns):

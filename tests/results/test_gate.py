@@ -10,7 +10,7 @@ from cureport.cohort.selection import Step
 from cureport.models.design import design_of
 from cureport.results import Published, describe, protect
 from cureport.results.disclosure.declared import TABLES, Undeclared
-from cureport.results.findings import Analysis, Draws, Findings
+from cureport.results.model_results import Analysis, Draws, ModelResults
 from cureport.results.nonparametric import kaplan_meier
 from results.made_up import cohort, follow_up, levels, selection
 
@@ -31,7 +31,7 @@ def found(draws=(), **tables):
     whose = {"stratum": "all", "endpoint": "all-cause", "model": "Mixture"}
     tables = {name: pd.DataFrame(columns).assign(**whose) for name, columns in tables.items()}
     tables = {name: table.loc[:, table.columns.isin(TABLES[name].columns)] for name, table in tables.items()}
-    return Findings(tables, {"all": Analysis("fitted", cure_range=(0.1, 0.2))}, draws)
+    return ModelResults(tables, {"all": Analysis("fitted", cure_range=(0.1, 0.2))}, draws)
 
 
 def analysed(published, variable):
@@ -54,7 +54,7 @@ def test_what_is_not_declared_is_not_published():
     for min_cell in (0, 11):
         for tables in ({"residuals": rows}, {"cure": rows.assign(deaths=3)}, {"demographics": rows}):
             with pytest.raises(Undeclared):
-                gate(made(300), Findings(tables, {}, ()), min_cell)
+                gate(made(300), ModelResults(tables, {}, ()), min_cell)
     with pytest.raises(Undeclared, match="residuals"):
         Published({"residuals": rows}, (), {}, 11)
 

@@ -6,9 +6,10 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from cureport.cohort import Step, assemble
+from cureport.cohort import Step
+from cureport.loading import assemble
 from cureport.results import describe, protect, write_tables
-from cureport.results.findings import Findings
+from cureport.results.model_results import ModelResults
 from cureport.results.stored import read_tables
 from cureport.study import study_from
 from readers import registry_files
@@ -149,7 +150,7 @@ def test_a_registry_file_with_one_in_situ_man_and_a_parish_of_three(tmp_path):
     assert 1 in -np.diff([step.remaining for step in patients.flow])
     assert (patients.patients.area == "22071").sum() == 3
     areas = pd.DataFrame({"stratum": "all", "area": chosen.atlas.areas, "mean": 0.1})
-    tables = protect(describe(chosen), Findings({"areas": areas}, {}, ())).tables
+    tables = protect(describe(chosen), ModelResults({"areas": areas}, {}, ())).tables
     assert tables["cohort"].step[2].startswith("Not in situ; ")
     assert list(tables["areas"].area[tables["areas"].hidden]) == ["22071"]
     assert set(tables["areas"]) == {*areas, "hidden", "no_patients"}  # no parish has a count to subtract

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from cureport.inference.workers import Workers
+from cureport.execution.workers import Workers
 from cureport.models.families import FAMILIES
 from cureport.models.latencies import LATENCIES
 from cureport.models.rows import WEIGHT
@@ -29,29 +29,31 @@ def test_every_case_is_calibrated():
     assert 0.9 < result.tests["coverage_95"].mean() < 0.99 and 0.42 < result.tests["coverage_50"].mean() < 0.58
 
 
-def reweighted(half, by_event):
-    table = half.data.table.copy()
-    table[WEIGHT] *= np.where(half.data.event, *by_event)
-    return replace(half, data=replace(half.data, table=table))
+def reweighted(submodel, by_event):
+    table = submodel.data.table.copy()
+    table[WEIGHT] *= np.where(submodel.data.event, *by_event)
+    return replace(submodel, data=replace(submodel.data, table=table))
 
 
 def calibrated_with(fault, monkeypatch):
-    fit = calibration.fit_half
-    monkeypatch.setattr(calibration, "fit_half", lambda half, *rest: fit(fault(half), *rest))
+    fit = calibration.fit_submodel
+    monkeypatch.setattr(calibration, "fit_half", lambda submodel, *rest: fit(fault(submodel), *rest))
     return calibrate([PLAIN], 20, Workers(1))
 
 
 def test_it_passes_with_nothing_broken(monkeypatch):
-    assert calibrated_with(lambda half: half, monkeypatch).passed
+    assert calibrated_with(lambda submodel: submodel, monkeypatch).passed
 
 
 @pytest.mark.parametrize(
     "fault",
     [
-        pytest.param(lambda half: reweighted(half, (1, 0.3)), id="the likelihood slights the censored"),
-        pytest.param(lambda half: reweighted(half, (4, 4)), id="the likelihood counts everyone four times"),
+        pytest.param(lambda submodel: reweighted(submodel, (1, 0.3)), id="the likelihood slights the censored"),
+        pytest.param(lambda submodel: reweighted(submodel, (4, 4)), id="the likelihood counts everyone four times"),
         pytest.param(
-            lambda half: replace(half, priors=tuple(replace(prior, scale=prior.scale / 4) for prior in half.priors)),
+            lambda submodel: replace(
+                submodel, priors=tuple(replace(prior, scale=prior.scale / 4) for prior in submodel.priors)
+            ),
             id="the priors are too narrow",
         ),
     ],
@@ -62,12 +64,14 @@ def test_it_fails_when_the_model_is_broken(fault, monkeypatch):
 
 
 def test_the_log_likelihood_exposes_a_fit_that_ignores_the_data(monkeypatch):
-    tests = calibrated_with(lambda half: reweighted(half, (1e-4, 1e-4)), monkeypatch).tests.set_index("quantity")
+    tests = calibrated_with(lambda submodel: reweighted(submodel, (1e-4, 1e-4)), monkeypatch).tests.set_index(
+        "quantity"
+    )
     assert tests.loc["log-likelihood", "p_adjusted"] < LEVEL
 
 
 def test_failed_fits_are_counted_and_fail_the_run(monkeypatch):
-    result = calibrated_with(lambda half: 1 / 0, monkeypatch)
+    result = calibrated_with(lambda submodel: 1 / 0, monkeypatch)
     assert not result.passed and list(result.fits["failed"]) == [20]
     assert result.fits["first_error"][0].startswith("ZeroDivisionError")
 

@@ -103,10 +103,10 @@ def test_an_interrupted_study_resumes(run, design, monkeypatch, tmp_path):
             raise KeyboardInterrupt
 
     (tmp_path / "fits").mkdir()
-    monkeypatch.setattr("cureport.inference.cache.cache_folder", lambda name: tmp_path / name)
+    monkeypatch.setattr("cureport.execution.cache.cache_folder", lambda name: tmp_path / name)
     with pytest.raises(KeyboardInterrupt):
         run(design(sampler=BRIEF), replicates=3, progress=Interrupting())
-    fitted, fit = [], replicates.fit_half
+    fitted, fit = [], replicates.fit_submodel
     monkeypatch.setattr(replicates, "fit_half", lambda *arguments: fitted.append(1) or fit(*arguments))
     assert set(run(design(sampler=BRIEF), replicates=3).tables["replicates"]["replicate"]) == {1, 2, 3}
     assert len(fitted) == 1 and max(path.stat().st_size for path in (tmp_path / "fits").iterdir()) < 2000
@@ -124,7 +124,7 @@ def test_the_command_writes_the_contracts_table(tmp_path, design):
 
 
 def test_failed_fits_are_counted_and_the_rest_kept(tmp_path, design, monkeypatch):
-    calls, fit = [], replicates.fit_half
+    calls, fit = [], replicates.fit_submodel
 
     def fail_once(*arguments):
         calls.append(1)

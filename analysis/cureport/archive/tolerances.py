@@ -6,7 +6,7 @@ Both runs sample one posterior, so its spread is taken from the refit, where an 
 import numpy as np
 import pandas as pd
 
-from cureport.results.fitted.answers import CURVE_DRAWS
+from cureport.results.fitted.predictions import CURVE_DRAWS
 from cureport.results.fitted.quantities import TIMES
 
 type Errors = dict[str, pd.Series]  # by column; infinite where a value is too unstable to compare

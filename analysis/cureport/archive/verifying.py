@@ -16,18 +16,19 @@ from cureport.archive.earlier import as_format_1, corrections
 from cureport.archive.layout import Contents, Manifest
 from cureport.archive.tables import rows_of
 from cureport.archive.unpacking import listed, refuse_unsafe, unpack
-from cureport.cohort import Cohort, Selection, assemble
+from cureport.cohort import Cohort, Selection
 from cureport.errors import InputError
-from cureport.inference.cache import Cache
-from cureport.inference.workers import Workers
+from cureport.execution.cache import Cache
+from cureport.execution.workers import Workers
+from cureport.loading import assemble
 from cureport.output import MANIFEST, software
 from cureport.pipeline import Paths, announce, as_paths, editions_of, problems_of, resolve
 from cureport.progress import Progress
 from cureport.report.markup import one_line
 from cureport.results import describe, protect, write_tables
 from cureport.results.descriptive import Tables
-from cureport.results.findings import Findings
 from cureport.results.fitted import analyse
+from cureport.results.model_results import ModelResults
 from cureport.results.stored import read_tables
 from cureport.study import Study, files, study_from
 from cureport.study.folders import unfolded
@@ -205,7 +206,7 @@ class Rerun:
         announce(selection, self.progress)
         return selection
 
-    def fit(self, selection: Selection) -> tuple[Findings, Tables]:
+    def fit(self, selection: Selection) -> tuple[ModelResults, Tables]:
         with Workers(self.jobs) as workers:
             findings = analyse(selection, workers, NoCache(), self.progress)
         write_tables(protect(describe(selection), findings, editions_of(selection)), self.work / "tables")

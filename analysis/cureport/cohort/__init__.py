@@ -1,7 +1,7 @@
 """From the records read to the patients analysed."""
 
-from cureport.cohort.assembly import assemble, columns_needed, select
+from cureport.cohort.assembly import columns_needed, select
 from cureport.cohort.patients import Patients
 from cureport.cohort.selection import Cohort, Selection, Step
 
-__all__ = ["Cohort", "Patients", "Selection", "Step", "assemble", "columns_needed", "select"]
+__all__ = ["Cohort", "Patients", "Selection", "Step", "columns_needed", "select"]

@@ -68,7 +68,7 @@ def c_functions(inputs: Inputs, coordinates: Coordinates) -> tuple[Any, Any]:
 
         return numba_function(example_inputs, example_coordinates, with_areas.literal_value, gradient.literal_value)
 
-    with_areas = bool(len(coordinates.pull))
+    with_areas = bool(len(coordinates.score))
     with stored():
         if not FUNCTIONS:
             # Emptied, since Numba keeps them for as long as the process lives.
@@ -107,7 +107,7 @@ class Density:
 
     def __init__(self, inputs: Inputs, coordinates: Coordinates) -> None:
         self.inputs, self.coordinates = (map_leaves(np.ascontiguousarray, tree) for tree in (inputs, coordinates))
-        self.values_size = len(coordinates.centre) + len(coordinates.pull)
+        self.values_size = len(coordinates.centre) + len(coordinates.score)
         self.size = self.values_size + len(inputs.areas.spatial.place)
         arrays = leaves((self.inputs, self.coordinates))
         rows = [(array.ctypes.data, array.shape[0], array.shape[-1]) for array in arrays]

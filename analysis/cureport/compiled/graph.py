@@ -8,7 +8,7 @@ import pytensor.tensor as pt
 from pytensor.graph import graph_replace
 
 from cureport.compiled.inputs import Coordinates, Inputs, hinge, leaves, map_leaves
-from cureport.compiled.operations import Spread, dot, log_likelihood
+from cureport.compiled.operations import NoiseToField, dot, log_likelihood
 from cureport.compiled.pymc_model import area_effects, area_sds, build_model, spatial_effects
 from cureport.compiled.store import intrinsic
 from cureport.models.latencies import Values
@@ -28,17 +28,17 @@ def effects_at(position: Values, parameters: Values, step: Values, inputs: Input
 
     Were the likelihood quadratic in them, this part of the position would be exactly standard normal.
     """
-    count = at.pull.shape[0]
+    count = at.score.shape[0]
     shape, place = inputs.areas.shape(), inputs.areas.spatial.place
     sd_iid, sd_spatial = area_sds(parameters, inputs.areas)
-    information, pull = at.information.reshape(shape), (at.pull - dot(at.coupling, step)).reshape(shape)
+    information, score = at.information.reshape(shape), (at.score - dot(at.coupling, step)).reshape(shape)
 
     # First the spatial effects, with the independent ones integrated out; then the independent ones, given those.
     variance = 1 / (1 + sd_iid[:, None] ** 2 * information)
     diagonal = sd_spatial**2 * (variance * information).ravel()[place]
-    slope = sd_spatial * (variance * pull).ravel()[place]
-    spread: Any = Spread()(diagonal, slope, position[count:], *inputs.pattern)
-    mean = sd_iid[:, None] * variance * (pull - information * spatial_effects(parameters, spread[0], inputs.areas))
+    slope = sd_spatial * (variance * score).ravel()[place]
+    spread: Any = NoiseToField()(diagonal, slope, position[count:], *inputs.pattern)
+    mean = sd_iid[:, None] * variance * (score - information * spatial_effects(parameters, spread[0], inputs.areas))
     iid = mean + pt.sqrt(variance) * position[:count].reshape(shape)
     return {"iid": iid, "spatial": spread[0]}, spread[1][0] + 0.5 * pt.log(variance).sum()
 

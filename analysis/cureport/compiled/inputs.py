@@ -1,4 +1,4 @@
-"""A half as plain arrays. Every half has the same ones, so that one compiled graph serves them all."""
+"""A submodel as plain arrays. Every submodel has the same ones, so that one compiled graph serves them all."""
 
 from typing import Any, NamedTuple
 
@@ -7,14 +7,14 @@ import numpy as np
 from cureport.compiled.kernels import kernel
 from cureport.compiled.sparse import Pattern
 from cureport.compiled.spatial import Spatial, spatial_of
-from cureport.models.halves import Half
 from cureport.models.latencies import Values
 from cureport.models.priors import uniform_sd_mixture
 from cureport.models.rows import Floats, Integers, Rows
 from cureport.models.scales import AreaScales, Units, area_scales_of, prior_units_of
+from cureport.models.submodels import Submodel
 
 
-class Evidence(NamedTuple):
+class LikelihoodData(NamedTuple):
     """What the likelihood takes, besides the parameters."""
 
     kernel: Integers  # its address
@@ -38,7 +38,7 @@ class AreaPriors(NamedTuple):
     scales: AreaScales
     areas: Integers  # their number
     spatial: Spatial
-    precision: Floats  # of the half-normal priors
+    precision: Floats  # of the submodel-normal priors
     separate: Floats  # 1 where the priors are on sd_iid and sd_spatial, and 0 where on their total
 
     def shape(self) -> tuple[Any, Any]:
@@ -47,7 +47,7 @@ class AreaPriors(NamedTuple):
 
 
 class Inputs(NamedTuple):
-    evidence: Evidence
+    data: LikelihoodData
     coefficients: CoefficientPriors
     areas: AreaPriors
     pattern: Pattern
@@ -83,30 +83,35 @@ class Coordinates(NamedTuple):
     bow: Floats  # (parameters, parameters): how later axes curve along each earlier one
     level: Floats  # 1 for the parameter that is tied to the others, and 0 elsewhere
     tie: Floats  # its shift for each unit of log cumulative hazard
-    anchor: Evidence  # a few typical patients, whose cumulative hazard that is
+    anchor: LikelihoodData  # a few typical patients, whose cumulative hazard that is
     information: Floats  # the likelihood's curvature in each area effect, flattened
-    pull: Floats  # its slope at zero, with the parameters at the centre
+    score: Floats  # its slope at zero, with the parameters at the centre
     coupling: Floats  # (effects, parameters): how that slope falls with a step from the centre
 
 
-def inputs_of(half: Half) -> Inputs:
-    evidence = Evidence(
-        np.array([kernel(half.likelihood).address], np.int64),
-        np.array(half.layout, np.int64),
-        half.data.rows(),
-        np.array([half.log_entry]),
+def inputs_of(submodel: Submodel) -> Inputs:
+    data = LikelihoodData(
+        np.array([kernel(submodel.likelihood).address], np.int64),
+        np.array(submodel.layout, np.int64),
+        submodel.data.rows(),
+        np.array([submodel.log_entry]),
     )
-    precision = np.array([effect.prior.scale**-2 for effect in half.effects], float)
-    separate = np.array([effect.kind == "bym" for effect in half.effects], float)
-    spatial, pattern = spatial_of(half)
-    areas = AreaPriors(area_scales_of(half), np.array([half.neighbours.count], np.int64), spatial, precision, separate)
-    return Inputs(evidence, coefficient_priors(half), areas, pattern)
+    precision = np.array([effect.prior.scale**-2 for effect in submodel.effects], float)
+    separate = np.array([effect.kind == "bym" for effect in submodel.effects], float)
+    spatial, pattern = spatial_of(submodel)
+    areas = AreaPriors(
+        area_scales_of(submodel), np.array([submodel.neighbours.count], np.int64), spatial, precision, separate
+    )
+    return Inputs(data, coefficient_priors(submodel), areas, pattern)
 
 
-def coefficient_priors(half: Half) -> CoefficientPriors:
-    kinds, scale = np.array([prior.kind for prior in half.priors]), np.array([prior.scale for prior in half.priors])
+def coefficient_priors(submodel: Submodel) -> CoefficientPriors:
+    kinds, scale = (
+        np.array([prior.kind for prior in submodel.priors]),
+        np.array([prior.scale for prior in submodel.priors]),
+    )
     normal, logistic, mixed = (np.flatnonzero(kinds == kind) for kind in ("normal", "logistic", "uniform-sd"))
-    stated = prior_units_of(half)
+    stated = prior_units_of(submodel)
     return CoefficientPriors(stated, normal, scale[normal], logistic, scale[logistic], mixed, *uniform_sd_mixture())
 
 

@@ -12,7 +12,7 @@ from pytensor.link.numba.dispatch import numba_funcify
 
 from cureport.compiled import likelihood as loops
 from cureport.compiled import sparse
-from cureport.compiled.inputs import Evidence, leaves
+from cureport.compiled.inputs import LikelihoodData, leaves
 from cureport.compiled.kernels import kernel
 from cureport.compiled.likelihood import product
 from cureport.models.contributions import Likelihood
@@ -81,13 +81,13 @@ class LogLikelihood(Op):
 @numba_funcify.register(LogLikelihood)
 def compile_log_likelihood(op: Op, **_: Any) -> Any:
     @numba.njit
-    def run(parameters: Any, effects: Any, *evidence: Any) -> Any:
-        return loops.log_likelihood(np.ascontiguousarray(parameters), np.ascontiguousarray(effects), *evidence)
+    def run(parameters: Any, effects: Any, *data: Any) -> Any:
+        return loops.log_likelihood(np.ascontiguousarray(parameters), np.ascontiguousarray(effects), *data)
 
     return run
 
 
-class Spread(Op):
+class NoiseToField(Op):
     """Runs only in the sampler's compiled graph, as does the next."""
 
     __props__ = ()
@@ -102,11 +102,11 @@ class Spread(Op):
         return [[position < 3, position < 3, False, False] for position in range(len(node.inputs))]
 
     def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
-        slopes: Any = SpreadBack()(*cotangents[:2], inputs[2], *outputs[2:], *inputs[3:])
+        slopes: Any = NoiseToFieldVJP()(*cotangents[:2], inputs[2], *outputs[2:], *inputs[3:])
         return slopes + [DisconnectedType()() for _ in inputs[3:]]
 
 
-class SpreadBack(Op):
+class NoiseToFieldVJP(Op):
     __props__ = ()
 
     def make_node(self, *inputs: Any) -> Apply:
@@ -116,21 +116,21 @@ class SpreadBack(Op):
         raise NotImplementedError
 
 
-@numba_funcify.register(Spread)
-def compile_spread(op: Op, **_: Any) -> Any:
+@numba_funcify.register(NoiseToField)
+def compile_noise_to_field(op: Op, **_: Any) -> Any:
     @numba.njit
-    def run(diagonal: Any, pull: Any, noise: Any, *pattern: Any) -> Any:
-        return sparse.spread(diagonal, pull, np.ascontiguousarray(noise), sparse.Pattern(*pattern))
+    def run(diagonal: Any, score: Any, noise: Any, *pattern: Any) -> Any:
+        return sparse.noise_to_field(diagonal, score, np.ascontiguousarray(noise), sparse.Pattern(*pattern))
 
     return run
 
 
-@numba_funcify.register(SpreadBack)
-def compile_spread_back(op: Op, **_: Any) -> Any:
+@numba_funcify.register(NoiseToFieldVJP)
+def compile_noise_to_field_vjp(op: Op, **_: Any) -> Any:
     @numba.njit
     def run(slopes: Any, of_jacobian: Any, noise: Any, factor: Any, kept: Any, *pattern: Any) -> Any:
         slopes, noise = np.ascontiguousarray(slopes), np.ascontiguousarray(noise)
-        return sparse.spread_back(slopes, of_jacobian, noise, factor, kept, sparse.Pattern(*pattern))
+        return sparse.noise_to_field_vjp(slopes, of_jacobian, noise, factor, kept, sparse.Pattern(*pattern))
 
     return run
 
@@ -167,6 +167,6 @@ def compile_kernel_address(op: KernelAddress, **_: Any) -> Any:
     return run
 
 
-def log_likelihood(parameters: Values, effects: Values, evidence: Evidence) -> Values:
-    outputs: Any = LogLikelihood()(parameters, effects, *leaves(evidence))
+def log_likelihood(parameters: Values, effects: Values, data: LikelihoodData) -> Values:
+    outputs: Any = LogLikelihood()(parameters, effects, *leaves(data))
     return outputs[0][0]

@@ -1,4 +1,4 @@
-"""The PyMC model of a half: priors in PyMC, around one operation that runs the likelihood's kernel."""
+"""The PyMC model of a submodel: priors in PyMC, around one operation that runs the likelihood's kernel."""
 
 import pymc as pm
 import pytensor.tensor as pt
@@ -6,9 +6,9 @@ import pytensor.tensor as pt
 from cureport.compiled.inputs import AreaPriors, CoefficientPriors, Inputs, inputs_of, map_leaves
 from cureport.compiled.operations import SYMBOLIC, KernelAddress, log_likelihood
 from cureport.compiled.spatial import Spatial
-from cureport.models.halves import Half
 from cureport.models.latencies import Values
 from cureport.models.scales import reported
+from cureport.models.submodels import Submodel
 
 
 def coefficient_log_prior(parameters: Values, priors: CoefficientPriors) -> Values:
@@ -74,15 +74,15 @@ def build_model(inputs: Inputs, with_areas: bool) -> pm.Model:
         parameters = pm.Flat("parameters", shape=inputs.coefficients.units.matrix.shape[0])
         pm.Potential("coefficient_priors", coefficient_log_prior(parameters, inputs.coefficients))
         effects = add_area_effects(parameters, inputs.areas) if with_areas else pt.zeros((0, 0))
-        pm.Potential("likelihood", log_likelihood(parameters, effects, inputs.evidence))
+        pm.Potential("likelihood", log_likelihood(parameters, effects, inputs.data))
     return model
 
 
-def model_of(half: Half) -> pm.Model:
-    """The model with this half's data in it, and each reported term as a named variable."""
-    inputs = map_leaves(pt.as_tensor, inputs_of(half))
-    evidence = inputs.evidence._replace(kernel=KernelAddress(half.likelihood)())
-    with build_model(inputs._replace(evidence=evidence), bool(half.effects)) as model:
-        for term, value in reported(half, model["parameters"], SYMBOLIC).items():
+def model_of(submodel: Submodel) -> pm.Model:
+    """The model with this submodel's data in it, and each reported term as a named variable."""
+    inputs = map_leaves(pt.as_tensor, inputs_of(submodel))
+    data = inputs.data._replace(kernel=KernelAddress(submodel.likelihood)())
+    with build_model(inputs._replace(data=data), bool(submodel.effects)) as model:
+        for term, value in reported(submodel, model["parameters"], SYMBOLIC).items():
             pm.Deterministic(f"{term.part} {term.term}".replace("/", " or "), value)
     return model

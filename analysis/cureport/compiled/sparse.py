@@ -1,7 +1,7 @@
 """Spatial effects from white noise, through the sparse Cholesky factor of their approximate posterior precision.
 
 The factor changes with the area effects' SDs, so each gradient finds it afresh and differentiates back through it.
-No library does that from compiled code. Each `_back` function takes the slopes of its partner's results to those of
+No library does that from compiled code. Each `_vjp` function takes the slopes of its partner's results to those of
 its arguments.
 """
 
@@ -48,7 +48,7 @@ def factorise(diagonal: Floats, pattern: Pattern) -> Floats:
 
 
 @compiled
-def factorise_back(slopes: Floats, factor: Floats, pattern: Pattern) -> Floats:
+def factorise_vjp(slopes: Floats, factor: Floats, pattern: Pattern) -> Floats:
     """Overwrites `slopes`."""
     starts, rows, _, row_starts, by_row, _ = pattern
     column = np.empty(len(starts) - 1)
@@ -92,16 +92,18 @@ def solve_upper(values: Floats, factor: Floats, pattern: Pattern) -> None:
 
 
 @compiled
-def spread(diagonal: Floats, pull: Floats, noise: Floats, pattern: Pattern) -> tuple[Floats, Floats, Floats, Floats]:
-    """Takes standard normal noise to a normal with that precision and `pull` for its slope at zero, given that each
+def noise_to_field(
+    diagonal: Floats, score: Floats, noise: Floats, pattern: Pattern
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """Takes standard normal noise to a normal with that precision and `score` for its slope at zero, given that each
     region sums to zero. The noise that this leaves over becomes the region's sum, which the model ignores.
 
-    It gives those values, the log Jacobian, and the factor and three vectors that `spread_back` needs.
+    It gives those values, the log Jacobian, and the factor and three vectors that `noise_to_field_vjp` needs.
     """
     factor, kept, values = factorise(diagonal, pattern), np.zeros((3, len(noise))), np.zeros(len(noise))
     mean, summing, field, log_jacobian = kept[0], kept[1], kept[2], np.zeros(1)
     for j in range(len(noise)):
-        mean[j], summing[j] = pull[j], 1.0
+        mean[j], summing[j] = score[j], 1.0
         log_jacobian[0] -= np.log(factor[pattern.starts[j]])
     solve_lower(mean, factor, pattern)
     solve_lower(summing, factor, pattern)
@@ -120,15 +122,15 @@ def spread(diagonal: Floats, pull: Floats, noise: Floats, pattern: Pattern) -> t
 
 
 @compiled
-def spread_back(
+def noise_to_field_vjp(
     slopes: Floats, of_jacobian: Floats, noise: Floats, factor: Floats, kept: Floats, pattern: Pattern
 ) -> tuple[Floats, Floats, Floats]:
     mean, summing, field = kept[0], kept[1], kept[2]
     of_field, of_summing = np.zeros(len(noise)), np.zeros(len(noise))
-    of_pull, of_noise = np.zeros(len(noise)), np.zeros(len(noise))
+    of_score, of_noise = np.zeros(len(noise)), np.zeros(len(noise))
     add_multiple(of_field, 1.0, slopes)
     solve_lower(of_field, factor, pattern)
-    add_multiple(of_pull, 1.0, of_field)
+    add_multiple(of_score, 1.0, of_field)
     for region in range(len(pattern.regions)):
         start, stop = pattern.regions[region, 0], pattern.regions[region, 1]
         normal = summing[start:stop]
@@ -138,17 +140,17 @@ def spread_back(
         of_left_over = total(slopes[start:stop]) / np.sqrt(square * (stop - start))
         of_length = -2 * of_removed * removed - (of_left_over * left_over + of_jacobian[0]) / square
         for j in range(start, stop):
-            of_pull[j] += of_removed * summing[j]
+            of_score[j] += of_removed * summing[j]
             of_noise[j] = of_left_over * summing[j]
             of_summing[j] = of_removed * (mean[j] + noise[j]) + of_left_over * noise[j] + of_length * summing[j]
             of_summing[j] -= removed * of_field[j]
-    add_multiple(of_noise, 1.0, of_pull)
-    solve_upper(of_pull, factor, pattern)
+    add_multiple(of_noise, 1.0, of_score)
+    solve_upper(of_score, factor, pattern)
     solve_upper(of_summing, factor, pattern)
     of_factor = np.empty(len(factor))
     for j in range(len(noise)):
         for entry in range(pattern.starts[j], pattern.starts[j + 1]):
             i = pattern.rows[entry]
-            of_factor[entry] = -field[i] * of_field[j] - of_pull[i] * mean[j] - of_summing[i] * summing[j]
+            of_factor[entry] = -field[i] * of_field[j] - of_score[i] * mean[j] - of_summing[i] * summing[j]
         of_factor[pattern.starts[j]] -= of_jacobian[0] / factor[pattern.starts[j]]
-    return factorise_back(of_factor, factor, pattern), of_pull, of_noise
+    return factorise_vjp(of_factor, factor, pattern), of_score, of_noise

@@ -1,4 +1,4 @@
-"""A half's spatial effects as plain arrays, in the order that keeps their precision's factor sparse."""
+"""A submodel's spatial effects as plain arrays, in the order that keeps their precision's factor sparse."""
 
 from typing import NamedTuple
 
@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from cureport.compiled.sparse import Pattern
-from cureport.models.areas import Autoregression, Neighbours, autoregression
-from cureport.models.halves import Half
+from cureport.models.areas import ICAR, Neighbours, icar
 from cureport.models.rows import Floats, Integers
+from cureport.models.submodels import Submodel
 
 RIDGE = 1e-6  # keeps the factor finite for a region about which the data say nothing
 
@@ -25,7 +25,7 @@ class Spatial(NamedTuple):
     region_size: Floats
 
 
-def pattern_of(prior: Autoregression) -> tuple[Integers, Pattern]:
+def pattern_of(prior: ICAR) -> tuple[Integers, Pattern]:
     """The areas in order, region by region, and the factor's pattern in that order."""
     eliminated = np.argsort(prior.pinned.perm_c)
     by_region = np.argsort(prior.region[eliminated], kind="stable")
@@ -47,18 +47,18 @@ def pattern_of(prior: Autoregression) -> tuple[Integers, Pattern]:
     )
 
 
-def spatial_of(half: Half) -> tuple[Spatial, Pattern]:
+def spatial_of(submodel: Submodel) -> tuple[Spatial, Pattern]:
     """With spatial effects in two parts, the nodes are two separate copies of the map."""
-    rows, count = np.flatnonzero([effect.spatial for effect in half.effects]), half.neighbours.count
+    rows, count = np.flatnonzero([effect.spatial for effect in submodel.effects]), submodel.neighbours.count
     if not len(rows):
         none, nothing, start = np.empty(0, np.int64), np.empty(0), np.zeros(1, np.uint32)
         pattern = Pattern(start, start[:0], nothing, start, np.empty((0, 2), np.uint32), np.empty((0, 2), np.int64))
         return Spatial(none, none, nothing, none, none, none, nothing), pattern
-    pairs = [(a + copy * count, b + copy * count) for copy in range(len(rows)) for a, b in half.neighbours.pairs]
-    prior = autoregression(Neighbours(len(rows) * count, tuple(pairs)))
+    pairs = [(a + copy * count, b + copy * count) for copy in range(len(rows)) for a, b in submodel.neighbours.pairs]
+    prior = icar(Neighbours(len(rows) * count, tuple(pairs)))
     order, pattern = pattern_of(prior)
     part = rows[order // count]
-    scaling = np.concatenate([autoregression(half.neighbours).scaling(half.effects[row].kind)[0] for row in rows])
+    scaling = np.concatenate([icar(submodel.neighbours).scaling(submodel.effects[row].kind)[0] for row in rows])
     first, second = np.argsort(order)[np.transpose(pairs)]
     sizes = np.bincount(prior.region).astype(float)
     return Spatial(

@@ -1,4 +1,4 @@
-"""Chooses coordinates in which a half's posterior is close to a standard normal, so that NUTS needs few steps.
+"""Chooses coordinates in which a submodel's posterior is close to a standard normal, so that NUTS needs few steps.
 
 Any choice leaves the posterior exact: a poor one only costs time.
 """
@@ -7,57 +7,57 @@ import numpy as np
 from scipy.optimize import minimize
 
 from cureport.compiled.density import Density
-from cureport.compiled.inputs import Coordinates, Evidence, Inputs, Skew, inputs_of, leaves
+from cureport.compiled.inputs import Coordinates, Inputs, LikelihoodData, Skew, inputs_of, leaves
 from cureport.compiled.likelihood import log_likelihood, pointwise
 from cureport.inference.area_coordinates import around_effects
 from cureport.inference.skew import loosest_first, skewed_by_density, skewed_by_draws
 from cureport.models.contributions import LOG_ZERO
-from cureport.models.halves import Half
 from cureport.models.rows import COVARIATES, LOG_END, LOG_TIME, WEIGHT, Floats, merge
+from cureport.models.submodels import Submodel
 
 ANCHORS = 32
 WIDEST = 2.0  # no prior is much wider, so a wider guess is a flat spot and not the posterior's breadth
 
 
-def tuned_density(half: Half) -> Density:
+def tuned_density(submodel: Submodel) -> Density:
     """From the density's shape around its peak. With area effects on the cure part that is only a rough guide."""
-    inputs, rough = inputs_of(half), half.layout.cure_effects >= 0
-    at, values = centred(inputs, whitened(inputs, first_guess(half, inputs)), with_effects=False)
-    for _ in range(2 if half.effects and not rough else 0):
-        at, values = centred(inputs, whitened(inputs, around_effects(half, inputs, at, values)), with_effects=True)
-    density = Density(inputs, around(half, inputs, at, values))
+    inputs, rough = inputs_of(submodel), submodel.layout.cure_effects >= 0
+    at, values = centred(inputs, whitened(inputs, first_guess(submodel, inputs)), with_effects=False)
+    for _ in range(2 if submodel.effects and not rough else 0):
+        at, values = centred(inputs, whitened(inputs, around_effects(submodel, inputs, at, values)), with_effects=True)
+    density = Density(inputs, around(submodel, inputs, at, values))
     return density if rough else Density(inputs, skewed_by_density(density))
 
 
-def learnt_density(half: Half, inputs: Inputs, draws: Floats) -> Density:
+def learnt_density(submodel: Submodel, inputs: Inputs, draws: Floats) -> Density:
     """From earlier draws of the parameters and effects, one a row."""
     values = np.median(draws, axis=0)
-    at = around(half, inputs, first_guess(half, inputs)._replace(centre=values[: half.size]), values)
-    steps, anchor = draws[:, : half.size] - at.centre, leaves(at.anchor)
+    at = around(submodel, inputs, first_guess(submodel, inputs)._replace(centre=values[: submodel.size]), values)
+    steps, anchor = draws[:, : submodel.size] - at.centre, leaves(at.anchor)
     hazards = [-log_likelihood(at.centre + step * (1 - at.level), np.empty((0, 0)), *anchor)[0][0] for step in steps]
     return Density(inputs, skewed_by_draws(at, steps + np.outer(np.log(hazards), at.tie)))
 
 
-def around(half: Half, inputs: Inputs, at: Coordinates, values: Floats) -> Coordinates:
-    if half.effects:
-        at = around_effects(half, inputs, whitened(inputs, at), values)
-    return loosest_first(half, whitened(inputs, whitened(inputs, tied(half, at))))
+def around(submodel: Submodel, inputs: Inputs, at: Coordinates, values: Floats) -> Coordinates:
+    if submodel.effects:
+        at = around_effects(submodel, inputs, whitened(inputs, at), values)
+    return loosest_first(submodel, whitened(inputs, whitened(inputs, tied(submodel, at))))
 
 
-def first_guess(half: Half, inputs: Inputs) -> Coordinates:
-    size, effects = half.size, len(half.effects) * half.neighbours.count
+def first_guess(submodel: Submodel, inputs: Inputs) -> Coordinates:
+    size, effects = submodel.size, len(submodel.effects) * submodel.neighbours.count
     centre = np.zeros(size)
     centre[inputs.areas.scales.total_at] = np.log(0.2)
     return Coordinates(
         skew=Skew(np.zeros(size), *np.ones((3, size))),
         centre=centre,
-        factor=np.eye(size) / np.sqrt(half.data.event.sum() + 1),
+        factor=np.eye(size) / np.sqrt(submodel.data.event.sum() + 1),
         bow=np.zeros((size, size)),
         level=np.zeros(size),
         tie=np.zeros(size),
-        anchor=anchor_of(half, inputs.evidence),
+        anchor=anchor_of(submodel, inputs.data),
         information=np.zeros(effects),
-        pull=np.zeros(effects),
+        score=np.zeros(effects),
         coupling=np.zeros((effects, size)),
     )
 
@@ -77,7 +77,7 @@ def centred(inputs: Inputs, at: Coordinates, with_effects: bool) -> tuple[Coordi
     if not with_effects:  # with the effects held at zero, the data said nothing of their SDs
         first_scale = len(inputs.coefficients.units.offset)
         centre[first_scale:] = at.centre[first_scale:]
-    return at._replace(centre=centre, pull=at.pull - at.coupling @ (centre - at.centre)), values
+    return at._replace(centre=centre, score=at.score - at.coupling @ (centre - at.centre)), values
 
 
 def whitened(inputs: Inputs, at: Coordinates) -> Coordinates:
@@ -90,23 +90,23 @@ def whitened(inputs: Inputs, at: Coordinates) -> Coordinates:
     return at._replace(factor=axes * np.minimum(lengths, WIDEST))
 
 
-def anchor_of(half: Half, evidence: Evidence) -> Evidence:
+def anchor_of(submodel: Submodel, data: LikelihoodData) -> LikelihoodData:
     """A few of the patients who had an event, as if censored then: they stand for where the hazard lies."""
-    events = np.flatnonzero(half.data.event)
-    reach = np.cumsum(half.data.table[WEIGHT, events])
-    table = half.data.table[:, events[np.searchsorted(reach, (np.arange(ANCHORS) + 0.5) / ANCHORS * reach[-1])]]
+    events = np.flatnonzero(submodel.data.event)
+    reach = np.cumsum(submodel.data.table[WEIGHT, events])
+    table = submodel.data.table[:, events[np.searchsorted(reach, (np.arange(ANCHORS) + 0.5) / ANCHORS * reach[-1])]]
     table[LOG_TIME] = table[LOG_END]
     rows = merge(np.zeros(ANCHORS, bool), np.zeros(ANCHORS, int), table[LOG_TIME:COVARIATES], table[COVARIATES:]).rows()
-    layout = np.array(half.layout._replace(first_effects=-1, cure_effects=-1), np.int64)
-    return Evidence(evidence.kernel, layout, rows, np.array([LOG_ZERO]))
+    layout = np.array(submodel.layout._replace(first_effects=-1, cure_effects=-1), np.int64)
+    return LikelihoodData(data.kernel, layout, rows, np.array([LOG_ZERO]))
 
 
-def tied(half: Half, at: Coordinates) -> Coordinates:
+def tied(submodel: Submodel, at: Coordinates) -> Coordinates:
     """Straightens the ridge along which cure and latency trade off while the expected number of events stays put."""
-    if half.layout.cure_at < 0:
+    if submodel.layout.cure_at < 0:
         return at
-    places = {"survival": 0, "cure": half.layout.cure_at, "extra": half.layout.extra_at}
-    place = places[half.family.level]
+    places = {"survival": 0, "cure": submodel.layout.cure_at, "extra": submodel.layout.extra_at}
+    place = places[submodel.family.level]
     kernel, layout, (table, blocks, runs), *_ = at.anchor
     # Weighted to add up to 1 at the centre, where the shear then vanishes.
     hazards = -pointwise(kernel[0], layout, at.centre[None], np.empty((1, 0, 0)), table, blocks[0], runs, LOG_ZERO)
@@ -115,8 +115,8 @@ def tied(half: Half, at: Coordinates) -> Coordinates:
     anchor = at.anchor._replace(rows=at.anchor.rows._replace(table=table))
     value, gradient, _ = log_likelihood(at.centre, np.empty((0, 0)), *leaves(anchor))
     slope = gradient[place] / value[0]
-    level = np.eye(half.size)[place]
+    level = np.eye(submodel.size)[place]
     tie = level / np.copysign(max(abs(slope), 0.2), slope)
-    shear = np.eye(half.size) - np.outer(tie, gradient / value[0] * (1 - level))
+    shear = np.eye(submodel.size) - np.outer(tie, gradient / value[0] * (1 - level))
     factor = np.linalg.solve(shear, at.factor)
     return at._replace(level=level, tie=tie, anchor=anchor, factor=factor, coupling=at.coupling @ shear)

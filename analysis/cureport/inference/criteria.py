@@ -1,4 +1,4 @@
-"""DIC and PSIS-LOO of one half, from the same kernel that it was sampled with."""
+"""DIC and PSIS-LOO of one submodel, from the same kernel that it was sampled with."""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -11,9 +11,9 @@ from cureport.compiled.likelihood import pointwise
 from cureport.compiled.psis import leave_one_out
 from cureport.inference.fitting import Posterior
 from cureport.models.contributions import Survival
-from cureport.models.halves import Half
 from cureport.models.rows import WEIGHT, Floats, Integers
 from cureport.models.scales import has_constant_fraction
+from cureport.models.submodels import Submodel
 
 
 @dataclass(frozen=True)
@@ -29,40 +29,40 @@ class Criteria:
         return self.mean_deviance + self.pd
 
 
-def posterior_means(half: Half, parameters: Floats) -> Floats:
+def posterior_means(submodel: Submodel, parameters: Floats) -> Floats:
     """The shape and a constant cure fraction are averaged as they are reported, and the rest as they are sampled."""
     means = parameters.mean(axis=0)
-    if (at := half.layout.shape_at) >= 0:
+    if (at := submodel.layout.shape_at) >= 0:
         means[at] = np.log(np.exp(parameters[:, at]).mean())
-    if has_constant_fraction(half):
-        means[half.layout.cure_at] = logit(expit(parameters[:, half.layout.cure_at]).mean())
+    if has_constant_fraction(submodel):
+        means[submodel.layout.cure_at] = logit(expit(parameters[:, submodel.layout.cure_at]).mean())
     return means
 
 
-def criteria_of(half: Half, posterior: Posterior, loo: bool = True, cores: int = 1) -> Criteria:
-    table, blocks, runs = half.data.rows()
-    address, layout = kernel(half.likelihood).address, np.array(half.layout, np.int64)
+def criteria_of(submodel: Submodel, posterior: Posterior, loo: bool = True, cores: int = 1) -> Criteria:
+    table, blocks, runs = submodel.data.rows()
+    address, layout = kernel(submodel.likelihood).address, np.array(submodel.layout, np.int64)
     parameters, effects = posterior.flat()
-    centre = posterior_means(half, parameters)[None], effects.mean(axis=0, keepdims=True)
-    loo = loo and isinstance(half.likelihood, Survival)
+    centre = posterior_means(submodel, parameters)[None], effects.mean(axis=0, keepdims=True)
+    loo = loo and isinstance(submodel.likelihood, Survival)
 
     mean, at_centre, elpd, in_sample, pareto_k = np.zeros((5, table.shape[1]))
 
     def score(block: Integers) -> None:
         rows = slice(block[0], block[1])
-        at_centre[rows] = pointwise(address, layout, *centre, table, block, runs, half.log_entry)[:, 0]
-        values = pointwise(address, layout, parameters, effects, table, block, runs, half.log_entry)
+        at_centre[rows] = pointwise(address, layout, *centre, table, block, runs, submodel.log_entry)[:, 0]
+        values = pointwise(address, layout, parameters, effects, table, block, runs, submodel.log_entry)
         mean[rows] = values.mean(axis=1)
         if loo:
             elpd[rows], in_sample[rows], pareto_k[rows] = leave_one_out(values)
 
     with ThreadPoolExecutor(cores) as threads:
         list((threads.map if cores > 1 else map)(score, blocks))  # each new thread keeps a heap of its own
-    weight, in_own_unit = table[WEIGHT], half.to_own_time_unit()
+    weight, in_own_unit = table[WEIGHT], submodel.to_own_time_unit()
     return Criteria(
         mean_deviance=-2 * float(weight @ (mean + in_own_unit)),
         pd=2 * float(weight @ (at_centre - mean)),
-        elpd=(elpd + in_own_unit)[half.data.row_of_patient] if loo else np.empty(0),
+        elpd=(elpd + in_own_unit)[submodel.data.row_of_patient] if loo else np.empty(0),
         p_loo=float(weight @ (in_sample - elpd)),
         pareto_k_high=int(weight @ (pareto_k > min(1 - 1 / np.log10(len(parameters)), 0.7))),
     )

@@ -1,4 +1,4 @@
-"""Fits one half, trying harder if it does not converge."""
+"""Fits one submodel, trying harder if it does not converge."""
 
 from dataclasses import dataclass
 
@@ -10,9 +10,9 @@ from cureport.inference.coordinates import learnt_density, tuned_density
 from cureport.inference.sampling import Chains, sample
 from cureport.inference.summaries import Convergence, convergence_of, diagnostics, summarise
 from cureport.models.contributions import Censoring
-from cureport.models.halves import Half
 from cureport.models.rows import Floats
 from cureport.models.scales import reported
+from cureport.models.submodels import Submodel
 from cureport.study.schema import Sampler
 
 RETRY_ACCEPTANCE = (0.95, 0.99)
@@ -21,7 +21,7 @@ PILOT = Sampler(chains=4, tune=80, draws=150)  # enough draws to learn coordinat
 
 @dataclass(frozen=True)
 class Posterior:
-    """Draws of one half. They hold nothing about any one patient."""
+    """Draws of one submodel. They hold nothing about any one patient."""
 
     parameters: Floats  # (chain, draw, parameters), on the sampler's scale
     effects: Floats  # (chain, draw, parts with area effects, areas)
@@ -44,36 +44,36 @@ class Posterior:
         return self.thinned(self.parameters.shape[1])
 
 
-def settings_for(half: Half, settings: Sampler, retry: int, last: Chains | None) -> Sampler:
+def settings_for(submodel: Submodel, settings: Sampler, retry: int, last: Chains | None) -> Sampler:
     # Area effects on the cure part act through a sharply curved link, which needs smaller steps from the start.
-    accept = max(settings.target_accept, 0.9 * (half.layout.cure_effects >= 0))
+    accept = max(settings.target_accept, 0.9 * (submodel.layout.cure_effects >= 0))
     # Smaller steps are slow, so a first retry takes them only after divergences.
     if retry and last and (retry > 1 or last.diverging.any()):
         accept = max(accept, RETRY_ACCEPTANCE[retry - 1])
     return settings.but(draws=settings.draws * 2**retry, tune=settings.tune * 2**retry, target_accept=accept)
 
 
-def fit_half(half: Half, settings: Sampler, seed: int, cores: int = 1) -> Posterior:
+def fit_submodel(submodel: Submodel, settings: Sampler, seed: int, cores: int = 1) -> Posterior:
     # The two halves of a model are independent, so their draws must not share random numbers.
-    seeds = iter(np.random.SeedSequence([seed, isinstance(half.likelihood, Censoring)]).generate_state(4).tolist())
-    density = tuned_density(half)
-    chains = sample(density, PILOT, next(seeds), cores) if half.layout.cure_effects >= 0 else None
+    seeds = iter(np.random.SeedSequence([seed, isinstance(submodel.likelihood, Censoring)]).generate_state(4).tolist())
+    density = tuned_density(submodel)
+    chains = sample(density, PILOT, next(seeds), cores) if submodel.layout.cure_effects >= 0 else None
     for retry in range(settings.retries + 1):
-        attempt = settings_for(half, settings, retry, chains)
+        attempt = settings_for(submodel, settings, retry, chains)
         if chains and chains.diverging.size >= PILOT.chains * PILOT.draws:
-            density = learnt_density(half, density.inputs, chains.values.reshape(-1, density.values_size))
+            density = learnt_density(submodel, density.inputs, chains.values.reshape(-1, density.values_size))
         chains = sample(density, attempt, next(seeds), cores)
-        posterior = posterior_of(half, chains, attempts=retry + 1)
+        posterior = posterior_of(submodel, chains, attempts=retry + 1)
         if posterior.convergence.converged:
             break
     return posterior
 
 
-def posterior_of(half: Half, chains: Chains, attempts: int) -> Posterior:
-    parameters = np.ascontiguousarray(chains.values[..., : half.size])
-    shape = (*parameters.shape[:2], len(half.effects), half.neighbours.count)
-    effects = chains.values[..., half.size :].reshape(shape).copy()
-    values = reported(half, parameters)
+def posterior_of(submodel: Submodel, chains: Chains, attempts: int) -> Posterior:
+    parameters = np.ascontiguousarray(chains.values[..., : submodel.size])
+    shape = (*parameters.shape[:2], len(submodel.effects), submodel.neighbours.count)
+    effects = chains.values[..., submodel.size :].reshape(shape).copy()
+    values = reported(submodel, parameters)
     summary = pd.DataFrame([vars(term) for term in values]).join(summarise(np.array(list(values.values()))))
     of_effects = diagnostics(np.moveaxis(effects.reshape(*shape[:2], -1), 2, 0))
     convergence = convergence_of(pd.concat([summary, of_effects]), chains.diverging)

@@ -5,17 +5,17 @@ from scipy.special import ndtr
 
 from cureport.compiled.density import Density
 from cureport.compiled.inputs import Coordinates, Skew, hinge
-from cureport.models.halves import Half
 from cureport.models.rows import Floats
+from cureport.models.submodels import Submodel
 
 SCORES = np.linspace(-2.5, 2.5, 11)  # of the normal quantiles that are matched
 WALKED_AXES, LEARNT_AXES = 12, 4
 
 
-def loosest_first(half: Half, at: Coordinates) -> Coordinates:
+def loosest_first(submodel: Submodel, at: Coordinates) -> Coordinates:
     """Turns the axes so that each parameter that is often skewed has one of its own, with the rest following it."""
-    layout = half.layout
-    loose = [*range(len(half.terms), half.size), layout.extra_at, layout.cure_at, 0]
+    layout = submodel.layout
+    loose = [*range(len(submodel.terms), submodel.size), layout.extra_at, layout.cure_at, 0]
     loose = [place for place in loose if place >= 0 and not at.level[place]]
     rest = [place for place in np.argsort(-np.linalg.norm(at.factor, axis=1)) if place not in loose]
     rotation, _ = np.linalg.qr(at.factor[loose + rest].T)

@@ -26,7 +26,7 @@ class Neighbours:
 
 
 @dataclass(frozen=True)
-class Autoregression:
+class ICAR:
     differences: sparse.csr_array  # (pairs, areas): one area's value less its neighbour's
     region: Integers  # each area's
 
@@ -84,8 +84,8 @@ class Autoregression:
 
 
 @lru_cache(maxsize=2)
-def autoregression(neighbours: Neighbours) -> Autoregression:
+def icar(neighbours: Neighbours) -> ICAR:
     pairs = np.array(neighbours.pairs, int).reshape(-1, 2)
     entries = np.tile([1.0, -1.0], len(pairs)), (np.repeat(np.arange(len(pairs)), 2), pairs.ravel())
     differences = sparse.csr_array(entries, shape=(len(pairs), neighbours.count))
-    return Autoregression(differences, connected_components(differences.T @ differences)[1].astype(np.int64))
+    return ICAR(differences, connected_components(differences.T @ differences)[1].astype(np.int64))

@@ -1,13 +1,13 @@
-"""Draws from a half's priors, for prior predictive checks and for calibration."""
+"""Draws from a submodel's priors, for prior predictive checks and for calibration."""
 
 import numpy as np
 from scipy.special import logit
 
-from cureport.models.areas import autoregression
-from cureport.models.halves import Half
+from cureport.models.areas import icar
 from cureport.models.priors import LARGEST_SD, SMALLEST_SD, AreaPrior, Prior
 from cureport.models.rows import Floats
 from cureport.models.scales import area_scales_of, prior_units_of
+from cureport.models.submodels import Submodel
 
 
 def coefficient_draws(prior: Prior, count: int, rng: np.random.Generator) -> Floats:
@@ -20,17 +20,17 @@ def sd_draws(prior: AreaPrior, count: int, rng: np.random.Generator) -> Floats:
     return rng.uniform(0, prior.limit, count) if prior.limit < np.inf else np.abs(rng.normal(0, prior.scale, count))
 
 
-def prior_draws(half: Half, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+def prior_draws(submodel: Submodel, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """Parameters, (draws, parameters), on the sampler's scale; and area effects, (draws, parts, areas)."""
-    terms, units = len(half.terms), prior_units_of(half)
-    parameters = np.zeros((count, half.size))
-    parameters[:, :terms] = np.transpose([coefficient_draws(prior, count, rng) for prior in half.priors])
+    terms, units = len(submodel.terms), prior_units_of(submodel)
+    parameters = np.zeros((count, submodel.size))
+    parameters[:, :terms] = np.transpose([coefficient_draws(prior, count, rng) for prior in submodel.priors])
     linear = parameters[:, :terms] - units.offset - units.per_shape * np.exp(parameters @ units.shape_picker)
     parameters[:, :terms] = np.linalg.solve(units.matrix[:terms].T, linear.T).T
 
-    scales = area_scales_of(half)
-    effects = rng.standard_normal((count, len(half.effects), half.neighbours.count))
-    for row, effect in enumerate(half.effects):
+    scales = area_scales_of(submodel)
+    effects = rng.standard_normal((count, len(submodel.effects), submodel.neighbours.count))
+    for row, effect in enumerate(submodel.effects):
         total, share = sd_draws(effect.prior, count, rng), np.zeros(count)
         if effect.kind == "bym":
             spatial_variance = sd_draws(effect.prior, count, rng) ** 2 * scales.unit_variance[row]
@@ -43,7 +43,7 @@ def prior_draws(half: Half, count: int, rng: np.random.Generator) -> tuple[Float
         effects[:, row] *= (total * np.sqrt(1 - share))[:, None]
         if effect.spatial:
             parameters[:, scales.share_at[row]] = logit(share)
-            prior = autoregression(half.neighbours)
+            prior = icar(submodel.neighbours)
             scaling, _ = prior.scaling(effect.kind)
             effects[:, row] += (total * np.sqrt(share))[:, None] * scaling * prior.draws(count, rng)
     return parameters, effects

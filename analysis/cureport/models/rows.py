@@ -55,7 +55,7 @@ def merge(event: NDArray[np.bool_], area: Integers, times: Floats, covariates: F
 
 
 class Layout(NamedTuple):
-    """Where each parameter sits in a half's vector, or -1 if it has none. The first intercept is at 0."""
+    """Where each parameter sits in a submodel's vector, or -1 if it has none. The first intercept is at 0."""
 
     first_columns: int
     cure_at: int  # its intercept, with its columns after it

@@ -30,7 +30,7 @@ def tenths(value: float) -> str:
     return fixed(value, 1)
 
 
-def precise(value: float) -> str:
+def format_estimate(value: float) -> str:
     """Two decimal places, or as many as show two significant figures."""
     if not math.isfinite(value):
         return "−∞" if value < 0 else "∞"
@@ -67,7 +67,7 @@ def value(row: Row | None, column: str, style: Style = fixed) -> str:
     return style(row[column])
 
 
-def bracketed(row: Row | None, columns: Iterable[str] = MEAN, style: Style = precise, gap: str = " ") -> str:
+def bracketed(row: Row | None, columns: Iterable[str] = MEAN, style: Style = format_estimate, gap: str = " ") -> str:
     """The first column, with the others after it in brackets."""
     first, *others = (value(row, column, style) for column in columns)
     if first in (HIDDEN, ABSENT) or set(others) == {ABSENT}:
@@ -98,7 +98,9 @@ def ratios(row: Row) -> str:
     width = row["ratio_upper"] - row["ratio_lower"]
     fine = 0 < width < 0.1 and 0.5 < row["ratio"] < 2
     places = min(1 - math.floor(math.log10(width)), 8) if fine else 0
-    return bracketed(row, ("ratio", "ratio_lower", "ratio_upper"), partial(fixed, places=places) if fine else precise)
+    return bracketed(
+        row, ("ratio", "ratio_lower", "ratio_upper"), partial(fixed, places=places) if fine else format_estimate
+    )
 
 
 def in_words(row: Row | None, columns: Iterable[str] = MEAN) -> dict[str, str] | None:

@@ -12,9 +12,9 @@ from cureport.models.families import FAMILIES
 from cureport.models.latencies import LATENCIES
 from cureport.report.document import Document
 from cureport.report.numbers import Row, Style, capital, fixed, tenths
-from cureport.results.findings import Analysis, Methods
 from cureport.results.groups import AGE_STANDARDISED, OVERALL, Level
 from cureport.results.model_free import KAPLAN_MEIER, POHAR_PERME
+from cureport.results.model_results import Analysis, Methods
 from cureport.study.schema import TimeUnit
 
 MEASURES = {

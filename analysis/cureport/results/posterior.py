@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cureport.results.disclosure import Published
-from cureport.results.findings import Draws
+from cureport.results.model_results import Draws
 
 if TYPE_CHECKING:
     import xarray as xr

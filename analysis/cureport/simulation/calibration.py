@@ -16,15 +16,15 @@ from scipy import stats
 from cureport.cohort.patients import Patients
 from cureport.compiled.kernels import kernel
 from cureport.compiled.likelihood import pointwise
+from cureport.execution.workers import Failure, Workers
 from cureport.geography.atlas import Atlas
-from cureport.inference.fitting import fit_half
-from cureport.inference.workers import Failure, Workers
+from cureport.inference.fitting import fit_submodel
 from cureport.models.curve import time_when
-from cureport.models.halves import Half, columns_of, halves_of
 from cureport.models.prior_draws import prior_draws
 from cureport.models.priors import AreaPrior
 from cureport.models.rows import BACKGROUND, LOG_END, LOG_TIME, WEIGHT, Floats
 from cureport.models.scales import reported
+from cureport.models.submodels import Submodel, columns_of, submodels_of
 from cureport.progress import Progress
 from cureport.study.schema import Model, Part, Sampler, TimeIs
 
@@ -50,12 +50,12 @@ class Case:
     time_is: TimeIs = "exact"
     relative: bool = False
 
-    def half(self, patients: Patients) -> Half:
-        halves = halves_of(self.model, self.model.priors or "default", patients, MAP)
-        half = halves.get("censoring", halves["survival"])
+    def submodel(self, patients: Patients) -> Submodel:
+        submodels = submodels_of(self.model, self.model.priors or "default", patients, MAP)
+        submodel = submodels.get("censoring", submodels["survival"])
         if self.model.priors != "paper":
-            return half
-        return replace(half, effects=tuple(replace(each, prior=UNIFORM_SD) for each in half.effects))
+            return submodel
+        return replace(submodel, effects=tuple(replace(each, prior=UNIFORM_SD) for each in submodel.effects))
 
 
 CASES = (
@@ -110,14 +110,14 @@ class Ranks:
     mixed: bool  # whether the chains held as many effective draws as were ranked
 
 
-def at_fixed_scale(half: Half, case: Case) -> Half:
+def at_fixed_scale(submodel: Submodel, case: Case) -> Submodel:
     """A fit states its priors in units of its own typical event time. Here the truth comes first, so that is fixed."""
     if case.model.censoring:
-        return half
-    table, shift = half.data.table.copy(), half.log_time_scale - np.log(TIME_SCALE)
+        return submodel
+    table, shift = submodel.data.table.copy(), submodel.log_time_scale - np.log(TIME_SCALE)
     table[[LOG_TIME, LOG_END]] += shift
     table[BACKGROUND] *= np.exp(-shift * (case.time_is == "exact"))
-    return replace(half, data=replace(half.data, table=table), log_time_scale=float(np.log(TIME_SCALE)))
+    return replace(submodel, data=replace(submodel.data, table=table), log_time_scale=float(np.log(TIME_SCALE)))
 
 
 def recruited(case: Case, rng: np.random.Generator) -> Patients:
@@ -136,14 +136,14 @@ def recruited(case: Case, rng: np.random.Generator) -> Patients:
 
 
 def with_outcomes(
-    case: Case, patients: Patients, half: Half, parameters: Floats, effects: Floats, rng: np.random.Generator
+    case: Case, patients: Patients, submodel: Submodel, parameters: Floats, effects: Floats, rng: np.random.Generator
 ) -> Patients:
-    columns = columns_of(half.designs, patients.covariates)
-    own = effects[:, patients.area.codes] if half.effects and patients.area is not None else np.zeros((1, PATIENTS))
+    columns = columns_of(submodel.designs, patients.covariates)
+    own = effects[:, patients.area.codes] if submodel.effects and patients.area is not None else np.zeros((1, PATIENTS))
     if case.model.censoring:
-        logit = half.layout.predictors(parameters, columns)[0] + own[0]
+        logit = submodel.layout.predictors(parameters, columns)[0] + own[0]
         return replace(patients, event=rng.logistic(size=PATIENTS) < logit)
-    curve = half.curve(parameters, columns, own)
+    curve = submodel.curve(parameters, columns, own)
     onset = TIME_SCALE * time_when(curve.log_survival, -rng.standard_exponential(PATIENTS))
     if patients.background_hazard is not None:
         onset = np.minimum(onset, rng.exponential(1 / patients.background_hazard))
@@ -154,41 +154,41 @@ def with_outcomes(
     return replace(patients, time=np.where(event, np.floor(onset), patients.time - 0.5), event=event)
 
 
-def drawn(case: Case, rng: np.random.Generator) -> tuple[Half, Floats, Floats]:
+def drawn(case: Case, rng: np.random.Generator) -> tuple[Submodel, Floats, Floats]:
     """A half to fit, and its true parameters and effects, each with an axis of one draw."""
     blank = recruited(case, rng)
-    template = at_fixed_scale(case.half(blank), case)
+    template = at_fixed_scale(case.submodel(blank), case)
     while True:
         parameters, effects = prior_draws(template, 1, rng)
         patients = with_outcomes(case, blank, template, parameters[0], effects[0], rng)
         # A rule on the data alone leaves every posterior as it is, so long as the truth is drawn afresh with them.
         informative = FEWEST <= patients.event.sum() <= PATIENTS - FEWEST
         if informative and (case.time_is == "completed" or patients.time.min() > SHORTEST):
-            return at_fixed_scale(case.half(patients), case), parameters, effects
+            return at_fixed_scale(case.submodel(patients), case), parameters, effects
 
 
-def quantities(half: Half, parameters: Floats, effects: Floats) -> dict[str, Floats]:
+def quantities(submodel: Submodel, parameters: Floats, effects: Floats) -> dict[str, Floats]:
     """The log-likelihood is among them because a fit that ignored the data would pass on all the rest."""
-    found = {f"{term.part} {term.term}": values for term, values in reported(half, parameters).items()}
-    for row, effect in enumerate(half.effects):
+    found = {f"{term.part} {term.term}": values for term, values in reported(submodel, parameters).items()}
+    for row, effect in enumerate(submodel.effects):
         found |= {f"{effect.part} area effect, {name}": effects[:, row, area] for name, area in WATCHED.items()}
-    table, blocks, runs = half.data.rows()
-    arguments = kernel(half.likelihood).address, np.array(half.layout, np.int64), parameters, effects, table
-    by_row = np.vstack([pointwise(*arguments, block, runs, half.log_entry) for block in blocks])
+    table, blocks, runs = submodel.data.rows()
+    arguments = kernel(submodel.likelihood).address, np.array(submodel.layout, np.int64), parameters, effects, table
+    by_row = np.vstack([pointwise(*arguments, block, runs, submodel.log_entry) for block in blocks])
     return found | {"log-likelihood": table[WEIGHT] @ by_row}
 
 
 def ranks_of(case: Case, seed: int, replicate: int) -> Ranks:
     rng = np.random.default_rng([seed, zlib.crc32(case.model.name.encode()), replicate])
-    half, *truth = drawn(case, rng)
+    submodel, *truth = drawn(case, rng)
     for sampler in (QUICK, QUICK.but(chains=4, draws=1000, tune=400, target_accept=0.95)):
-        posterior = fit_half(half, sampler, int(rng.integers(2**31)))
+        posterior = fit_submodel(submodel, sampler, int(rng.integers(2**31)))
         if mixed := min(posterior.convergence.min_ess_bulk, posterior.convergence.min_ess_tail) >= RANKED:
             break
     kept = np.linspace(0, posterior.diverging.size - 1, RANKED).astype(int)
     together = [np.concatenate([true, draws[kept]]) for true, draws in zip(truth, posterior.flat(), strict=True)]
     positions = {}
-    for name, values in quantities(half, *together).items():
+    for name, values in quantities(submodel, *together).items():
         # Spread at random over its rank and any ties, the position is exactly uniform.
         below, level = (values < values[0]).sum(), (values == values[0]).sum()
         positions[name] = float(below + level * rng.random()) / len(values)

@@ -14,10 +14,21 @@ from cureport.output import software
 from cureport.report import manuscript, project
 from cureport.report.drawing import Run
 from cureport.report.exhibits import Figure, Heading, Indented, Table
-from cureport.report.numbers import ABSENT, Row, bracketed, counted, fixed, listed, percent, precise, tenths, value
+from cureport.report.numbers import (
+    ABSENT,
+    Row,
+    bracketed,
+    counted,
+    fixed,
+    format_estimate,
+    listed,
+    percent,
+    tenths,
+    value,
+)
 from cureport.report.parts.areas import outlines
 from cureport.report.references import References
-from cureport.results.fitted.methods import BESAG, EFFECTS, ONICESCU, RIEBLER
+from cureport.results.prose.methods import BESAG, EFFECTS, ONICESCU, RIEBLER
 from cureport.simulation.design import Covariate, Design, Scenario
 from cureport.simulation.performance import VERDICTS, Series, recovered
 from cureport.simulation.truth import FRACTION, intercept_of
@@ -77,7 +88,7 @@ def rows_of(table: pd.DataFrame) -> list[Row]:
 
 
 def spread(values: pd.Series) -> str:
-    return " to ".join(dict.fromkeys(map(precise, (values.min(), values.max()))))
+    return " to ".join(dict.fromkeys(map(format_estimate, (values.min(), values.max()))))
 
 
 def headlines(design: Design, terms: pd.DataFrame) -> Iterator[str]:
@@ -85,10 +96,10 @@ def headlines(design: Design, terms: pd.DataFrame) -> Iterator[str]:
     slopes = estimated[estimated["term"].isin([covariate.name for covariate in design.covariate])]
     for part, rows in slopes.groupby("part", sort=False):
         worst = rows_of(rows)[int(rows["bias"].abs().argmax())]
-        error = f" (Monte Carlo error {precise(worst['bias_mcse'])})" * (worst["bias_mcse"] > 0)
+        error = f" (Monte Carlo error {format_estimate(worst['bias_mcse'])})" * (worst["bias_mcse"] > 0)
         yield (
             f"The {part} slopes averaged {spread(rows['mean'])}, for a truth of {spread(rows['truth'])}. The largest "
-            f"bias was {precise(worst['bias'])}{error}, and {percent(rows['coverage'].mean())}% of their 95% "
+            f"bias was {format_estimate(worst['bias'])}{error}, and {percent(rows['coverage'].mean())}% of their 95% "
             "intervals held the truth."
         )
     if len(estimated):
@@ -163,7 +174,7 @@ def model_table(design: Design, every: Sequence[Series]) -> Table:
 
 def performance_table(terms: pd.DataFrame) -> Table:
     def thousandths(number: float) -> str:
-        return fixed(number, 3) if abs(number) < 1000 else precise(number)
+        return fixed(number, 3) if abs(number) < 1000 else format_estimate(number)
 
     rows: list[list[str]] = []
     for _, group in terms.groupby(["scenario", "model"], sort=False):
@@ -176,7 +187,7 @@ def performance_table(terms: pd.DataFrame) -> Table:
                 value(row, "truth", lambda truth: f"{truth:z.3g}".replace("-", "−")),
                 *(value(row, column, thousandths) for column in ("mean", "sd")),
                 bracketed(row, ("bias", "bias_mcse"), thousandths),
-                value(row, "mse", lambda mse: fixed(mse, 4) if mse < 1000 else precise(mse)),
+                value(row, "mse", lambda mse: fixed(mse, 4) if mse < 1000 else format_estimate(mse)),
                 bracketed(row, ("coverage", "coverage_mcse"), lambda share: fixed(100 * share)),
             ]
             for row in rows_of(group)
@@ -204,7 +215,7 @@ def verdict_table(scenarios: pd.DataFrame) -> Table | None:
 
 
 def recovery_table(field: pd.DataFrame) -> Table:
-    styles = {"correlation": precise, "rmse": precise, "coverage": percent}
+    styles = {"correlation": format_estimate, "rmse": format_estimate, "coverage": percent}
     rows = [
         [*(row[key] for key in ("scenario", "model", "part")), *(value(row, *each) for each in styles.items())]
         for row in rows_of(field)

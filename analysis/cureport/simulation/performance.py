@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from cureport.errors import InputError
-from cureport.inference.workers import Failure
-from cureport.results.findings import Verdict
+from cureport.execution.workers import Failure
+from cureport.results.model_results import Verdict
 from cureport.simulation.cohorts import Population
 from cureport.simulation.replicates import ESTIMATE, Observed, Outcome
 from cureport.simulation.truth import FRACTION, true_values

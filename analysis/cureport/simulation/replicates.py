@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from cureport.inference.criteria import criteria_of
-from cureport.inference.fitting import Posterior, fit_half
-from cureport.models.halves import Half, halves_of
+from cureport.inference.fitting import Posterior, fit_submodel
 from cureport.models.rows import COVARIATES, WEIGHT, Floats
-from cureport.results.fitted.follow_up import judge, screen
+from cureport.models.submodels import Submodel, submodels_of
+from cureport.results.fitted.screen import judge, screen
 from cureport.simulation.cohorts import Population
 from cureport.simulation.truth import FRACTION, comparable_parts, true_values
 from cureport.study.schema import Model, Priors, Sampler
@@ -55,27 +55,29 @@ def fit_replicate(population: Population, model: Model, priors: Priors, sampler:
     seed = int(population.seeds(replicate)[1].generate_state(1)[0])
     found: dict[tuple[str, str], list[float]] = {}
     truths, areas, criteria, converged = true_values(scenario, model), {}, [], True
-    for name, half in halves_of(model, priors, patients, population.atlas).items():
-        posterior = fit_half(half, sampler, seed)
+    for name, submodel in submodels_of(model, priors, patients, population.atlas).items():
+        posterior = fit_submodel(submodel, sampler, seed)
         converged &= posterior.convergence.converged
-        criteria.append(criteria_of(half, posterior, loo=False))
+        criteria.append(criteria_of(submodel, posterior, loo=False))
         summary = posterior.summary.set_index(["part", "term"])[list(ESTIMATE[1:])]
         found |= dict(zip(summary.index, summary.to_numpy().tolist(), strict=True))
         if name == "survival" and FRACTION in truths:
             truths[FRACTION] = cured
-            found[FRACTION] = found.get(FRACTION) or cohort_fraction(half, posterior)
-        for effect, draws in zip(half.effects, np.moveaxis(posterior.flat()[1], 1, 0), strict=True):
+            found[FRACTION] = found.get(FRACTION) or cohort_fraction(submodel, posterior)
+        for effect, draws in zip(submodel.effects, np.moveaxis(posterior.flat()[1], 1, 0), strict=True):
             if effect.part in comparable_parts(scenario, model):
                 areas[effect.part] = recovery(draws, scenario.parts[effect.part].field * population.field)
     estimates = {term: (truth, *found[term]) for term, truth in truths.items()}
     return Outcome(estimates, areas, sum(each.dic for each in criteria), sum(each.pd for each in criteria), converged)
 
 
-def cohort_fraction(half: Half, posterior: Posterior) -> list[float]:
+def cohort_fraction(submodel: Submodel, posterior: Posterior) -> list[float]:
     """The posterior mean, SD and interval of the patients' mean probability of cure."""
-    table, draws = half.data.table, []
+    table, draws = submodel.data.table, []
     for parameters, effects in zip(*posterior.thinned(FRACTION_DRAWS // len(posterior.parameters)), strict=True):
-        curve = half.curve(parameters, table[COVARIATES:], effects[:, half.data.area] if half.effects else None)
+        curve = submodel.curve(
+            parameters, table[COVARIATES:], effects[:, submodel.data.area] if submodel.effects else None
+        )
         draws.append((curve.cure_fraction() * table[WEIGHT]).sum() / table[WEIGHT].sum())
     return [float(np.mean(draws)), float(np.std(draws, ddof=1)), *np.quantile(draws, [0.025, 0.975]).tolist()]
 

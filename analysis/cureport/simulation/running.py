@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from cureport.execution.cache import Cache, key_of
+from cureport.execution.workers import Failure, Workers
 from cureport.geography.atlas import Atlas
-from cureport.inference.cache import Cache, key_of
-from cureport.inference.workers import Failure, Workers
 from cureport.output import drafted, software
 from cureport.pipeline import Build, formats_of
 from cureport.progress import Progress

@@ -10,7 +10,7 @@ import numpy as np
 
 from cureport.geography.atlas import Atlas
 from cureport.report.exhibits import Figure, Table
-from cureport.report.numbers import MEAN, Row, bracketed, capital, chance, counted, listed, precise, value
+from cureport.report.numbers import MEAN, Row, bracketed, capital, chance, counted, format_estimate, listed, value
 from cureport.report.stratum import Stratum, columns
 
 CLEAR = 0.95  # the posterior probability at which an area is said to differ
@@ -121,7 +121,7 @@ def colour_key(stratum: Stratum, part: str) -> str:
 
 
 def as_ratio(row: Row) -> str:
-    return bracketed(row, MEAN, lambda effect: precise(math.exp(min(effect, 700))))
+    return bracketed(row, MEAN, lambda effect: format_estimate(math.exp(min(effect, 700))))
 
 
 def table(stratum: Stratum) -> Table | None:

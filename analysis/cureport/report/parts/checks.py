@@ -6,8 +6,8 @@ from cureport.report.exhibits import Figure
 from cureport.report.numbers import percent
 from cureport.report.parts.curves import Panel, axis_label, comparable, figure, fitted, followed_until, observed
 from cureport.report.stratum import Stratum, columns
-from cureport.results.findings import NOTABLE_GAP
 from cureport.results.groups import Level
+from cureport.results.model_results import NOTABLE_GAP
 
 UNMODELLED = "The observed curve includes patients whom the model leaves out, so the two can differ for that reason."
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from cureport.models.families import FAMILIES
 from cureport.report.exhibits import Figure, Heading, Indented, Table
-from cureport.report.numbers import Row, Style, bracketed, capital, fixed, percent, precise, tenths, value
+from cureport.report.numbers import Row, Style, bracketed, capital, fixed, format_estimate, percent, tenths, value
 from cureport.report.stratum import Stratum
 
 PARAMETERS = {
@@ -56,13 +56,13 @@ def parameters(stratum: Stratum) -> Table:
     return Table(f"Every parameter of {stratum.model}.", header, rows, notes, stratum.warning)
 
 
-def hpd(row: Row | None, style: Style = precise) -> str:
+def hpd(row: Row | None, style: Style = format_estimate) -> str:
     bounds = dict.fromkeys(value(row, name, style) for name in ("hpd_lower", "hpd_upper"))
     return " to ".join(bounds)
 
 
 def parameter_cells(row: Row | None) -> list[str]:
-    spread = [value(row, name, precise) for name in ("mean", "sd")]
+    spread = [value(row, name, format_estimate) for name in ("mean", "sd")]
     return [
         *spread,
         hpd(row),
@@ -83,7 +83,7 @@ def count_families(stratum: Stratum) -> list[Table]:
 
 
 def count_table(stratum: Stratum, names: dict[str, str]) -> Table:
-    def cell(row: Row | None, style: Style = precise) -> str:
+    def cell(row: Row | None, style: Style = format_estimate) -> str:
         return "\n".join(dict.fromkeys((bracketed(row, ("mean", "sd"), style), hpd(row, style))))
 
     fits = [stratum.rows("fit", model=name)[0] for name in names.values()]

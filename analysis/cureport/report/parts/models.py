@@ -9,7 +9,7 @@ from cureport.models.latencies import LATENCIES
 from cureport.report.exhibits import Equation, Heading, Indented, Table
 from cureport.report.numbers import ABSENT, Row, bracketed, capital, fixed, listed, percent, probability, tenths, value
 from cureport.report.stratum import Stratum, in_prose
-from cureport.results.findings import Methods
+from cureport.results.model_results import Methods
 from cureport.study.schema import Part
 
 AREA_EFFECTS = {"iid": "UH", "bym": "UH + CH", "bym2": "BYM2"}

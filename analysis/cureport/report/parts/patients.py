@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cureport.report.exhibits import Figure, Heading, Indented, Table
-from cureport.report.numbers import HIDDEN, Row, bracketed, capital, fixed, precise, tenths, value
+from cureport.report.numbers import HIDDEN, Row, bracketed, capital, fixed, format_estimate, tenths, value
 from cureport.report.stratum import Stratum
 
 NUMBER_ROWS = {"Mean (SD)": ("mean", "sd"), "Median (quartiles)": ("median", "q1", "q3")}
@@ -73,7 +73,7 @@ def characteristics(stratum: Stratum) -> Table:
 
 def measurement(number: float) -> str:
     """With no separator of thousands, since it may be a year."""
-    return (tenths(number) if abs(number) >= 1 or number == 0 else precise(number)).replace(",", "")
+    return (tenths(number) if abs(number) >= 1 or number == 0 else format_estimate(number)).replace(",", "")
 
 
 def as_published(number: float) -> str:

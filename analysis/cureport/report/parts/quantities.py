@@ -13,12 +13,12 @@ from cureport.report.numbers import (
     OBSERVED,
     Row,
     capital,
+    format_estimate,
     in_words,
     listed,
     marked,
     marks,
     marks_explained,
-    precise,
     tenths,
     value,
 )
@@ -141,7 +141,13 @@ def times(stratum: Stratum) -> Table | None:
 
     def length(time: float) -> str:
         shown = stratum.shown(time)
-        return ">999" if stratum.unit == "years" and shown > 999 else tenths(shown) if shown >= 10 else precise(shown)
+        return (
+            ">999"
+            if stratum.unit == "years" and shown > 999
+            else tenths(shown)
+            if shown >= 10
+            else format_estimate(shown)
+        )
 
     def column(quantity: str) -> Callable[[Level], str]:
         def cell(level: Level) -> str:

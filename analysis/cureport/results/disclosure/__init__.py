@@ -15,8 +15,8 @@ from cureport.results.disclosure.flow import protect_flow, protect_shared_flow
 from cureport.results.disclosure.ledger import blank, is_small, splits_off_few
 from cureport.results.disclosure.table_one import protect_table_one
 from cureport.results.disclosure.text import Censor
-from cureport.results.findings import Analysis, Draws, Findings
 from cureport.results.groups import AGE_STANDARDISED
+from cureport.results.model_results import Analysis, Draws, ModelResults
 from cureport.results.probability_plot import probability_plot
 
 
@@ -54,12 +54,14 @@ class Published:
         )
 
 
-def protect(description: Description, findings: Findings | None = None, earlier: Sequence[Tables] = ()) -> Published:
+def protect(
+    description: Description, findings: ModelResults | None = None, earlier: Sequence[Tables] = ()
+) -> Published:
     """`earlier` are the tables of editions that have been published."""
     min_cell, notes = description.min_cell, description.notes
     protected = min_cell > 1
     tables = protect_counts(description, earlier) if protected else description.tables
-    found = protect_findings(findings or Findings({}, {}, ()), description, tables)
+    found = protect_findings(findings or ModelResults({}, {}, ()), description, tables)
     tables |= found.tables
     model_free, analyses = differences(tables["observed_survival"]), found.analyses
     if protected:

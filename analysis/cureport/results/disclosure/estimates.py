@@ -11,13 +11,13 @@ from cureport.results.descriptive import Description, Observed, Tables
 from cureport.results.disclosure.cells import SmallCells, levels_to_hide
 from cureport.results.disclosure.declared import SCORES, Behind, declaration_of
 from cureport.results.disclosure.ledger import Mask, blank, splits_off_few
-from cureport.results.findings import Analysis, Draws, Findings
 from cureport.results.groups import Level, groups
+from cureport.results.model_results import Analysis, Draws, ModelResults
 
 RULES: tuple[Behind, ...] = ("stratum", "level", "curve", "term", "area")
 
 
-def protect_findings(findings: Findings, description: Description, published: Tables) -> Findings:
+def protect_findings(findings: ModelResults, description: Description, published: Tables) -> ModelResults:
     """`published` are the protected model-free tables, which tell what the reader may not know."""
     min_cell, strata = description.min_cell, {each.cohort.stratum: each for each in description.strata}
     behind = {name: declaration_of(name, table, *RULES).behind for name, table in findings.tables.items()}
@@ -36,7 +36,7 @@ def protect_findings(findings: Findings, description: Description, published: Ta
             rows = table.reset_index(drop=True).groupby("stratum", sort=False)
             pieces = [guards[str(stratum)].table(name, behind[name], each) for stratum, each in rows]
             tables[name] = pd.concat(pieces).sort_index()
-    return Findings(
+    return ModelResults(
         tables,
         {stratum: guards[stratum].analysis(each) for stratum, each in findings.analyses.items()},
         tuple(guards[draws.stratum].draws(draws) for draws in findings.draws if not guards[draws.stratum].tiny),

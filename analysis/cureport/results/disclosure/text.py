@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from cureport.results.findings import Analysis
+from cureport.results.model_results import Analysis
 from cureport.study.schema import Study
 
 QUOTATION = r'"[^"]*"|“[^”]*”'  # of a name: a column's, a level's, a model's or a database's

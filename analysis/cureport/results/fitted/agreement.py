@@ -9,13 +9,13 @@ import pandas as pd
 
 from cureport.cohort.patients import UNITS_PER_YEAR
 from cureport.inference.fitting import Posterior
-from cureport.models.halves import Half
 from cureport.models.rows import Floats
-from cureport.results.findings import NOTABLE_GAP
-from cureport.results.fitted.brief import Brief
+from cureport.models.submodels import Submodel
+from cureport.results.fitted.inputs import StratumInputs
 from cureport.results.fitted.populations import own_patients, populations
 from cureport.results.groups import AGE_STANDARDISED, OVERALL, Level, members, with_overall
 from cureport.results.model_free import POHAR_PERME, estimate, estimator_of
+from cureport.results.model_results import NOTABLE_GAP
 from cureport.results.net_survival import STABLE_YEARS
 from cureport.results.nonparametric import Z
 
@@ -23,9 +23,9 @@ MANY_LOOKS_Z = 2.58  # in place of 1.96, for all but the whole cohort at 1, 3 an
 DRAWS_A_CHAIN = 50
 
 
-def times_compared(brief: Brief) -> Floats:
+def times_compared(inputs: StratumInputs) -> Floats:
     """1, 3 and 5 years, the ticks of the numbers at risk, and three early times, where most models miss."""
-    line, patients = brief.timeline, brief.patients
+    line, patients = inputs.timeline, inputs.patients
     early = [position for position in (1, 2, 4) if position < len(line.times)]
     times = line.times[np.unique([*early, *line.ticks[1:], *line.years.values()]).astype(int)]
     if estimator_of(patients) == POHAR_PERME:
@@ -33,19 +33,19 @@ def times_compared(brief: Brief) -> Floats:
     return times
 
 
-def fitted_survival(half: Half, posterior: Posterior, brief: Brief) -> dict[Level, Floats]:
+def fitted_survival(submodel: Submodel, posterior: Posterior, inputs: StratumInputs) -> dict[Level, Floats]:
     """Posterior means at the times compared, given survival to entry, for each group that the model contains."""
-    patients = brief.patients
-    groups = populations(half, patients, own_patients(half, brief, np.ones(len(patients))))
-    survival = groups.survival(*posterior.thinned(DRAWS_A_CHAIN), np.r_[patients.entry, times_compared(brief)])
+    patients = inputs.patients
+    groups = populations(submodel, patients, own_patients(submodel, inputs, np.ones(len(patients))))
+    survival = groups.survival(*posterior.thinned(DRAWS_A_CHAIN), np.r_[patients.entry, times_compared(inputs)])
     return dict(zip(groups.weights, (survival[:, 1:] / survival[:, :1]).mean(axis=2), strict=True))
 
 
-def observed_survival(brief: Brief) -> pd.DataFrame:
+def observed_survival(inputs: StratumInputs) -> pd.DataFrame:
     """Of the analysed patients, at those of the times compared that their group's follow-up reaches."""
-    patients, times = brief.patients, times_compared(brief)
-    groups = with_overall(brief.groups, len(patients))
-    found = estimate(estimator_of(patients), patients, groups, brief.standard, brief.timeline.times, brief.min_cell)
+    patients, times = inputs.patients, times_compared(inputs)
+    groups = with_overall(inputs.groups, len(patients))
+    found = estimate(estimator_of(patients), patients, groups, inputs.standard, inputs.timeline.times, inputs.min_cell)
     sizes = {level: who.sum() for level, who in members(groups).items()}
     estimates = found.crude | ({AGE_STANDARDISED: found.standardised[OVERALL]} if OVERALL in found.standardised else {})
     rows = [
@@ -58,7 +58,9 @@ def observed_survival(brief: Brief) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["variable", "level", "position", "time", "survival", "variance", "patients"])
 
 
-def compare(fitted: dict[Level, Floats], observed: pd.DataFrame, brief: Brief) -> dict[tuple[str, str, float], bool]:
+def compare(
+    fitted: dict[Level, Floats], observed: pd.DataFrame, inputs: StratumInputs
+) -> dict[tuple[str, str, float], bool]:
     """Whether the model misfits, by variable, level and time. Once a group has failed the stricter test at any time,
     chance is no longer the explanation, and each of its times takes the usual one.
     """
@@ -69,7 +71,9 @@ def compare(fitted: dict[Level, Floats], observed: pd.DataFrame, brief: Brief) -
     error = np.sqrt(np.maximum(rows.variance, modelled * (1 - modelled) / rows.patients).astype(float))
     gap = (modelled - rows.survival).abs()
     misses = gap > np.maximum(NOTABLE_GAP, Z * error)
-    headline = (rows.variable == OVERALL[0]) & rows.time.isin(brief.timeline.times[list(brief.timeline.years.values())])
+    headline = (rows.variable == OVERALL[0]) & rows.time.isin(
+        inputs.timeline.times[list(inputs.timeline.years.values())]
+    )
     surely = misses & (headline | (gap > MANY_LOOKS_Z * error))
     return dict(zip(keys, misses & surely.groupby([rows.variable, rows.level]).transform("any"), strict=True))
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from cureport.inference.criteria import Criteria
-from cureport.models.halves import Half
-from cureport.results.fitted.assessment import Assessment
+from cureport.models.submodels import Submodel
+from cureport.results.fitted.summary import FitSummary
 from cureport.study.schema import Model, Priors
 
 
@@ -18,15 +18,15 @@ class Fitted:
 
     model: Model
     priors: Priors
-    halves: dict[str, Half]
-    assessments: dict[str, Assessment]
+    submodels: dict[str, Submodel]
+    summaries: dict[str, FitSummary]
 
-    def criteria(self, half: str = "survival") -> Criteria:
-        return cast(Criteria, self.assessments[half].criteria)
+    def criteria(self, submodel: str = "survival") -> Criteria:
+        return cast(Criteria, self.summaries[submodel].criteria)
 
     @property
     def converged(self) -> bool:
-        return all(each.posterior.convergence.converged for each in self.assessments.values())
+        return all(each.posterior.convergence.converged for each in self.summaries.values())
 
     @property
     def elpd(self) -> float:
@@ -39,8 +39,8 @@ class Fitted:
 
     def complexity(self) -> tuple[int, float, float]:
         """Of the survival half. Models that share one are ordered by the DIC of their censoring halves."""
-        censoring = self.criteria("censoring") if "censoring" in self.halves else None
-        return self.halves["survival"].size, -self.elpd, censoring.dic if censoring and censoring.pd > 0 else np.inf
+        censoring = self.criteria("censoring") if "censoring" in self.submodels else None
+        return self.submodels["survival"].size, -self.elpd, censoring.dic if censoring and censoring.pd > 0 else np.inf
 
 
 def best_of(fits: list[Fitted]) -> Fitted:
@@ -64,19 +64,24 @@ def choose(fits: list[Fitted], named: str | None) -> tuple[Fitted, str]:
 
 
 def fit_row(fit: Fitted, best: Fitted, featured: Fitted) -> dict[str, Any]:
-    halves = {name: fit.criteria(name) for name in fit.halves}
-    survival, convergences = halves["survival"], [each.posterior.convergence for each in fit.assessments.values()]
+    submodels = {name: fit.criteria(name) for name in fit.submodels}
+    survival, convergences = submodels["survival"], [each.posterior.convergence for each in fit.summaries.values()]
     difference, difference_se = fit.shortfall(best)
     remarks = ["Did not converge."] * (not fit.converged)
-    remarks += ["pD is negative, so DIC cannot rank this model."] * any(half.pd < 0 for half in halves.values())
+    remarks += ["pD is negative, so DIC cannot rank this model."] * any(
+        submodel.pd < 0 for submodel in submodels.values()
+    )
     return {
         "model": fit.model.name,
         "family": fit.model.family,
         "latency": fit.model.latency,
         "priors": fit.priors,
-        **{key: sum(getattr(half, key) for half in halves.values()) for key in ("dic", "pd", "mean_deviance")},
         **{
-            f"{key}_{name}": getattr(halves[name], key) if name in halves else np.nan
+            key: sum(getattr(submodel, key) for submodel in submodels.values())
+            for key in ("dic", "pd", "mean_deviance")
+        },
+        **{
+            f"{key}_{name}": getattr(submodels[name], key) if name in submodels else np.nan
             for name in ("survival", "censoring")
             for key in ("dic", "pd")
         },
@@ -91,7 +96,7 @@ def fit_row(fit: Fitted, best: Fitted, featured: Fitted) -> dict[str, Any]:
         "min_ess_tail": min(each.min_ess_tail for each in convergences),
         "divergences": sum(each.divergences for each in convergences),
         "draws": min(each.draws for each in convergences),
-        "attempts": max(each.posterior.attempts for each in fit.assessments.values()),
+        "attempts": max(each.posterior.attempts for each in fit.summaries.values()),
         "converged": fit.converged,
         "chosen": fit is featured and fit.converged,
         "remark": " ".join(remarks),

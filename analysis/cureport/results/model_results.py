@@ -86,7 +86,7 @@ class Draws:
 
 
 @dataclass(frozen=True)
-class Findings:
+class ModelResults:
     tables: dict[str, pd.DataFrame]
     analyses: dict[str, Analysis]  # by stratum
     draws: tuple[Draws, ...]

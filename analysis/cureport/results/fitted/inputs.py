@@ -17,7 +17,7 @@ RAKING_ROUNDS = 50
 
 
 @dataclass(frozen=True)
-class Brief:
+class StratumInputs:
     stratum: str
     alone: bool  # whether it is the whole study, and not one of its strata
     patients: Patients
@@ -52,11 +52,11 @@ class Brief:
         return 1.5 * self.follow_up_end * np.linspace(0, 1, 41) ** 1.5
 
 
-def brief_of(cohort: Cohort, selection: Selection) -> Brief:
+def inputs_for(cohort: Cohort, selection: Selection) -> StratumInputs:
     study, patients = cohort.study, cohort.patients
     _, described = model_free_population(cohort, selection.min_cell)
     grouped = groups(cohort, patients)
-    return Brief(
+    return StratumInputs(
         stratum=cohort.stratum,
         alone=selection.study.strata is None,
         patients=patients,

@@ -7,10 +7,10 @@ import pandas as pd
 
 from cureport.inference.fitting import Posterior
 from cureport.inference.summaries import intervals, summarise
-from cureport.models.halves import Half
 from cureport.models.prior_draws import prior_draws
 from cureport.models.rows import Floats
-from cureport.results.fitted.brief import Brief
+from cureport.models.submodels import Submodel
+from cureport.results.fitted.inputs import StratumInputs
 from cureport.results.fitted.populations import (
     Populations,
     by_label,
@@ -31,40 +31,44 @@ from cureport.results.timeline import milestones
 CURVE_DRAWS = 100  # a chain
 
 
-def times_and_horizon(brief: Brief) -> tuple[list[float], float]:
+def times_and_horizon(inputs: StratumInputs) -> tuple[list[float], float]:
     """The times that survival is given at, and the restricted mean's horizon, which follow-up always reaches."""
-    times = list(milestones(brief.patients).values())
-    return times, max((time for time in times if time <= brief.follow_up_end), default=brief.follow_up_end)
+    times = list(milestones(inputs.patients).values())
+    return times, max((time for time in times if time <= inputs.follow_up_end), default=inputs.follow_up_end)
 
 
-def quantities_of(half: Half, posterior: Posterior, brief: Brief) -> dict[str, pd.DataFrame]:
+def quantities_of(submodel: Submodel, posterior: Posterior, inputs: StratumInputs) -> dict[str, pd.DataFrame]:
     def survival_at(each: Populations, times: Floats, draws: int) -> Floats:
         return each.survival(*posterior.thinned(draws), times)
 
-    chains, typical_time = len(posterior.diverging), np.exp(half.log_time_scale)
+    chains, typical_time = len(posterior.diverging), np.exp(submodel.log_time_scale)
     draws: dict[Level, dict[Quantity, Floats]] = {}
-    for each in standardised(half, brief):
-        found = quantity_draws(partial(survival_at, each), *times_and_horizon(brief), typical_time)
+    for each in standardised(submodel, inputs):
+        found = quantity_draws(partial(survival_at, each), *times_and_horizon(inputs), typical_time)
         draws |= {label: {key: values[k] for key, values in found.items()} for k, label in enumerate(each.weights)}
-    labels = in_order(draws, brief)
+    labels = in_order(draws, inputs)
     stacked = {key: np.array([draws[label][key] for label in labels]) for key in found if key[0] != "cure_fraction"}
-    followed = reaches(brief)
+    followed = reaches(inputs)
     table = quantity_table(stacked, chains, np.array([followed[label] for label in labels]))
     quantities = by_label([labels[k] for k in table.index], table.reset_index(drop=True))
-    return {"quantities": quantities} | changes_of(half, draws, brief, chains)
+    return {"quantities": quantities} | changes_of(submodel, draws, inputs, chains)
 
 
 def changes_of(
-    half: Half, draws: dict[Level, dict[Quantity, Floats]], brief: Brief, chains: int
+    submodel: Submodel, draws: dict[Level, dict[Quantity, Floats]], inputs: StratumInputs, chains: int
 ) -> dict[str, pd.DataFrame]:
     """A covariate's levels differ in nothing else, so their differences are adjusted. The bands of a covariate are
     their own patients, whose crude difference in survival needs no model: they get that in cure alone.
     """
-    covariates, on_cure, followed = variables_in(half), contained_groups(half, brief, cure_only=True), reaches(brief)
+    covariates, on_cure, followed = (
+        variables_in(submodel),
+        contained_groups(submodel, inputs, cure_only=True),
+        reaches(inputs),
+    )
     rows, differences = [], []
-    for variable, levels in contained_groups(half, brief).items():
+    for variable, levels in contained_groups(submodel, inputs).items():
         reference, adjusted = levels.categories[0], variable in covariates
-        others = [name for name in covariates if name != variable] + (["area"] if half.effects else [])
+        others = [name for name in covariates if name != variable] + (["area"] if submodel.effects else [])
         kind = ("adjusted", "; ".join(others)) if adjusted else ("crude", "")
         wanted = {"survival": adjusted, "cure_fraction": variable in on_cure}
         for level in levels.categories[1:]:
@@ -88,14 +92,14 @@ def curve_table(curve: str, labels: list[Level], times: Floats, values: Floats) 
     return by_label([label for label in labels for _ in times], table)
 
 
-def overall_curve(half: Half, posterior: Posterior, brief: Brief) -> pd.DataFrame:
-    cohort, times = populations(half, brief.patients, {OVERALL: brief.weights}), brief.curve_times()
+def overall_curve(submodel: Submodel, posterior: Posterior, inputs: StratumInputs) -> pd.DataFrame:
+    cohort, times = populations(submodel, inputs.patients, {OVERALL: inputs.weights}), inputs.curve_times()
     survival = cohort.survival(*posterior.thinned(CURVE_DRAWS), times)
-    return with_extrapolation(curve_table("survival", [OVERALL], times, survival), brief)
+    return with_extrapolation(curve_table("survival", [OVERALL], times, survival), inputs)
 
 
-def with_extrapolation(curves: pd.DataFrame, brief: Brief) -> pd.DataFrame:
-    followed = reaches(brief)
+def with_extrapolation(curves: pd.DataFrame, inputs: StratumInputs) -> pd.DataFrame:
+    followed = reaches(inputs)
     return curves.assign(
         extrapolated=curves.time > [followed[k] for k in zip(curves.variable, curves.level, strict=True)]
     )
@@ -112,48 +116,50 @@ def from_cure_fraction(curve: pd.DataFrame, cure: Floats) -> pd.DataFrame:
     return curve.assign(**dict(zip(columns, rescaled.reshape(-1, 3).T, strict=True)))
 
 
-def curves_of(half: Half, posterior: Posterior, brief: Brief) -> dict[str, pd.DataFrame]:
+def curves_of(submodel: Submodel, posterior: Posterior, inputs: StratumInputs) -> dict[str, pd.DataFrame]:
     """Each group is its own patients here, since its curve is drawn over their Kaplan-Meier curve."""
-    weights = {k: each for k, each in own_patients(half, brief, brief.weights).items() if k != AGE_STANDARDISED}
-    groups = populations(half, brief.patients, weights)
-    labels, times, draws = list(groups.weights), brief.curve_times(), posterior.thinned(CURVE_DRAWS)
+    weights = {k: each for k, each in own_patients(submodel, inputs, inputs.weights).items() if k != AGE_STANDARDISED}
+    groups = populations(submodel, inputs.patients, weights)
+    labels, times, draws = list(groups.weights), inputs.curve_times(), posterior.thinned(CURVE_DRAWS)
     survival, cure = np.split(groups.survival(*draws, np.r_[times, np.inf]), [-1], axis=1)
     tables = [curve_table("survival", labels, times, survival)]
-    if half.family.cure_scale:
+    if submodel.family.cure_scale:
         tables.append(curve_table("survival_uncured", labels, times, among_uncured(survival, cure)))
         cured = curve_table("cure_given_survival", labels, times, cure / np.maximum(survival, 1e-300))
-        at_start = populations(half, brief.patients, weights, cure_only=True).survival(*posterior.flat(), np.r_[np.inf])
+        at_start = populations(submodel, inputs.patients, weights, cure_only=True).survival(
+            *posterior.flat(), np.r_[np.inf]
+        )
         tables.append(from_cure_fraction(cured, at_start[:, 0]))
 
-    entry = brief.patients.entry
-    if not is_observable(brief.patients):
-        return {"curves": with_extrapolation(pd.concat(tables, ignore_index=True), brief)}
-    if brief.patients.background_hazard is not None or entry:
+    entry = inputs.patients.entry
+    if not is_observable(inputs.patients):
+        return {"curves": with_extrapolation(pd.concat(tables, ignore_index=True), inputs)}
+    if inputs.patients.background_hazard is not None or entry:
         times = np.r_[entry, times[times > entry]]
-        observable = with_background(groups, draws, times, brief)
+        observable = with_background(groups, draws, times, inputs)
         tables.append(curve_table("all_cause", labels, times, observable / observable[:, :1]))
 
-    rng = np.random.default_rng(brief.seed)
-    followed = times[times <= brief.follow_up_end]
-    if not (brief.patients.time % 1).any():  # between whole times the observed curve has not yet stepped
-        followed = np.unique(np.ceil(followed).clip(max=np.floor(brief.follow_up_end)))
-    replicates = replicated_curves(brief, followed, with_background(groups, draws, followed, brief)[0], rng)
+    rng = np.random.default_rng(inputs.seed)
+    followed = times[times <= inputs.follow_up_end]
+    if not (inputs.patients.time % 1).any():  # between whole times the observed curve has not yet stepped
+        followed = np.unique(np.ceil(followed).clip(max=np.floor(inputs.follow_up_end)))
+    replicates = replicated_curves(inputs, followed, with_background(groups, draws, followed, inputs)[0], rng)
     tables.append(curve_table("replicated", [OVERALL], followed, replicates[None]))
-    before_data = groups.survival(*prior_draws(half, 200, rng), times)
+    before_data = groups.survival(*prior_draws(submodel, 200, rng), times)
     tables.append(curve_table("prior", [OVERALL], times, before_data[:1]))
-    return {"curves": with_extrapolation(pd.concat(tables, ignore_index=True), brief)}
+    return {"curves": with_extrapolation(pd.concat(tables, ignore_index=True), inputs)}
 
 
-def with_background(groups: Populations, draws: tuple[Floats, Floats], times: Floats, brief: Brief) -> Floats:
-    if brief.patients.expected is None or brief.patients.background_hazard is None:
+def with_background(groups: Populations, draws: tuple[Floats, Floats], times: Floats, inputs: StratumInputs) -> Floats:
+    if inputs.patients.expected is None or inputs.patients.background_hazard is None:
         return groups.survival(*draws, times)
-    expected = brief.patients.expected.cumulative_hazard
+    expected = inputs.patients.expected.cumulative_hazard
     return np.hstack([groups.times(np.exp(-expected(time))).survival(*draws, np.array([time])) for time in times])
 
 
-def replicated_curves(brief: Brief, times: Floats, survival: Floats, rng: np.random.Generator) -> Floats:
+def replicated_curves(inputs: StratumInputs, times: Floats, survival: Floats, rng: np.random.Generator) -> Floats:
     """Life-table curves, (times, draws), of new cohorts as large as this one and censored as it was."""
-    patients = brief.patients
+    patients = inputs.patients
     followed = kaplan_meier(patients.time, ~patients.event, patients.time_is, patients.entry).at(times).survival
     at_risk, curves = np.full(survival.shape[1], len(patients)), np.ones_like(survival)
     for step in range(1, len(times)):

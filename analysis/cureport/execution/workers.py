@@ -10,7 +10,7 @@ from typing import Any, Self
 from threadpoolctl import threadpool_limits
 
 from cureport.errors import InputError, is_storage_error
-from cureport.inference.cluster import LOOPBACK, connect, is_encrypted
+from cureport.execution.cluster import LOOPBACK, connect, is_encrypted
 
 
 @dataclass(frozen=True)

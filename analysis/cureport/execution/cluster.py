@@ -58,7 +58,7 @@ def connect(scheduler: str, allow_unencrypted: bool) -> Any:
 
 
 def check_workers(client: Any, scheduler: str) -> None:
-    from cureport.inference.cache import software_digest
+    from cureport.execution.cache import software_digest
 
     try:
         client.wait_for_workers(1, timeout=float(os.environ.get("CUREPORT_WAIT_FOR_WORKERS", 30)))

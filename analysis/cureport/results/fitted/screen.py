@@ -8,11 +8,11 @@ import pandas as pd
 
 from cureport.cohort.patients import Patients
 from cureport.errors import InputError
-from cureport.inference.maximum import BOUND, Maximum, highest, maximum
+from cureport.inference.mle import BOUND, MLE, highest, maximum
 from cureport.models.design import Term, design_of
-from cureport.models.halves import Half, halves_of, scaled_log_time
 from cureport.models.rows import COVARIATES, WEIGHT, Floats
-from cureport.results.findings import Verdict
+from cureport.models.submodels import Submodel, scaled_log_time, submodels_of
+from cureport.results.model_results import Verdict
 from cureport.study.schema import Model, Part
 
 # Named here, so that a new latency cannot move an old verdict. A model comes after those nested in it.
@@ -64,32 +64,32 @@ def usable(covariates: tuple[str, ...], patients: Patients) -> tuple[str, ...]:
     return kept
 
 
-def cure_and_ratio(half: Half, peak: Maximum, longest: float) -> tuple[float, float]:
+def cure_and_ratio(submodel: Submodel, peak: MLE, longest: float) -> tuple[float, float]:
     """The cohort's cure fraction, and RECeUS's ratio: the survival of the uncured over everyone's, at the end."""
-    curve, weights = half.curve(peak.parameters, half.data.table[COVARIATES:]), half.data.table[WEIGHT]
+    curve, weights = submodel.curve(peak.parameters, submodel.data.table[COVARIATES:]), submodel.data.table[WEIGHT]
     with np.errstate(all="ignore"):
-        at_end = np.exp(curve.log_survival(scaled_log_time(longest, half.log_time_scale)))
+        at_end = np.exp(curve.log_survival(scaled_log_time(longest, submodel.log_time_scale)))
         cure, survival = (float((weights * each).sum() / weights.sum()) for each in (curve.cure_fraction(), at_end))
     return cure, max(survival - cure, 0) / max((1 - cure) * survival, 1e-300)
 
 
-def plain_starts(half: Half) -> list[Floats]:
+def plain_starts(submodel: Submodel) -> list[Floats]:
     """With a life table the likelihood is flat where the excess hazard is near zero, and a climb from far too high a
     hazard overshoots onto that flat. So each climb starts from the highest point of a coarse grid.
     """
-    layout, slower = half.layout, -1 if half.latency.proportional_hazards else 1
+    layout, slower = submodel.layout, -1 if submodel.latency.proportional_hazards else 1
     starts = []
     for cure in (-2, 0, 2) if layout.cure_at >= 0 else (0,):
         grid = list(product((-2, 0, 1.5, 3, 5, 7), (0, 1) if layout.shape_at >= 0 else (0,)))
-        points = np.zeros((len(grid), half.size + 1))  # the spare column takes what this model has no place for
+        points = np.zeros((len(grid), submodel.size + 1))  # the spare column takes what this model has no place for
         points[:, [0, layout.shape_at]], points[:, layout.cure_at] = slower * np.array(grid), cure
-        starts.append(highest(half, points[:, :-1]))
+        starts.append(highest(submodel, points[:, :-1]))
     return starts
 
 
-def embedded(simpler: dict[Term, float], half: Half) -> Floats:
+def embedded(simpler: dict[Term, float], submodel: Submodel) -> Floats:
     """A nested model's parameters as this one's: no cure, a shape of 1 and no effect, where it has no such term."""
-    return np.array([simpler.get(term, -BOUND * (term == Term("cure", "intercept"))) for term in half.terms])
+    return np.array([simpler.get(term, -BOUND * (term == Term("cure", "intercept"))) for term in submodel.terms])
 
 
 def screen(patients: Patients, covariates: tuple[str, ...]) -> pd.DataFrame:
@@ -102,14 +102,14 @@ def screen(patients: Patients, covariates: tuple[str, ...]) -> pd.DataFrame:
         results = []
         for part in parts:
             model = Model(name="screening", family=family, latency=latency, survival=part, cure=part)
-            half = halves_of(model, "default", patients, None)["survival"]
+            submodel = submodels_of(model, "default", patients, None)["survival"]
             simpler = set(product(("none", family), (NESTED.get(latency), latency), (Part(), part)))
-            nested = [embedded(parameters, half) for key, parameters in found.items() if key in simpler]
+            nested = [embedded(parameters, submodel) for key, parameters in found.items() if key in simpler]
             plain = found.get((family, latency, Part()))
-            starts = [np.clip(embedded(plain, half), -4, 4)] if plain else plain_starts(half)
-            peak = maximum(half, starts, nested)
-            found[family, latency, part] = dict(zip(half.terms, peak.parameters, strict=True))
-            cure, ratio = cure_and_ratio(half, peak, longest)
+            starts = [np.clip(embedded(plain, submodel), -4, 4)] if plain else plain_starts(submodel)
+            peak = maximum(submodel, starts, nested)
+            found[family, latency, part] = dict(zip(submodel.terms, peak.parameters, strict=True))
+            cure, ratio = cure_and_ratio(submodel, peak, longest)
             results.append((peak.aic, cure, ratio if family == "mixture" else np.nan))
         rows.append((family, latency, *results[0], maller_zhou_p(patients), *results[-1]))
     columns = ["aic", "cure_fraction", "receus_ratio"]

@@ -3,11 +3,11 @@
 from cureport.cohort.patients import Patients
 from cureport.models.contributions import Survival
 from cureport.models.design import Term
-from cureport.models.halves import Effect, Half
 from cureport.models.priors import LARGEST_SD, SMALLEST_SD, Prior
-from cureport.results.findings import Methods
-from cureport.results.fitted.assessment import ratio_names
+from cureport.models.submodels import Effect, Submodel
 from cureport.results.fitted.comparison import Fitted
+from cureport.results.fitted.summary import ratio_names
+from cureport.results.model_results import Methods
 
 BESAG = (
     "Besag J, York J, Mollié A (1991). Bayesian image restoration, with two applications in spatial statistics. "
@@ -34,17 +34,19 @@ EFFECTS = {
 
 
 def methods_of(fit: Fitted, patients: Patients) -> Methods:
-    survival, halves = fit.halves["survival"], fit.halves.values()
+    survival, submodels = fit.submodels["survival"], fit.submodels.values()
     family, latency = survival.family, survival.latency
-    kinds = {effect.kind for half in halves for effect in half.effects}
-    censoring = "censoring" in fit.halves
+    kinds = {effect.kind for submodel in submodels for effect in submodel.effects}
+    censoring = "censoring" in fit.submodels
     citations = {
         ONICESCU: censoring or fit.priors == "paper",
         GOEL: not family.single_cause,
         BESAG: "bym" in kinds,
         RIEBLER: "bym2" in kinds,
     }
-    codings = [coding for half in halves for design in half.designs.values() for coding in design.codings.values()]
+    codings = [
+        coding for submodel in submodels for design in submodel.designs.values() for coding in design.codings.values()
+    ]
     return Methods(
         model=fit.model,
         summary=f"{latency.title} {family.title} model"
@@ -52,20 +54,20 @@ def methods_of(fit: Fitted, patients: Patients) -> Methods:
         else f"{family.title} model with {latency.title} latency",
         predictors=tuple(predictors(fit)),
         sentences=tuple(sentences(fit, patients)),
-        priors=tuple(dict.fromkeys(row for half in halves for row in priors_of(half))),
-        meanings={part: meaning(part, half, patients) for half in halves for part in half.designs},
-        ratios={part: name for half in halves for part, name in ratio_names(half, patients).items()},
+        priors=tuple(dict.fromkeys(row for submodel in submodels for row in priors_of(submodel))),
+        meanings={part: meaning(part, submodel, patients) for submodel in submodels for part in submodel.designs},
+        ratios={part: name for submodel in submodels for part, name in ratio_names(submodel, patients).items()},
         references={coding.variable: coding.levels[0] for coding in codings if coding.levels},
         citations=tuple(citation for citation, used in citations.items() if used),
     )
 
 
 def predictors(fit: Fitted) -> list[str]:
-    symbols = {"survival": "η", "cure": fit.halves["survival"].family.cure_scale, "censoring": "ζ"}
+    symbols = {"survival": "η", "cure": fit.submodels["survival"].family.cure_scale, "censoring": "ζ"}
     found = []
-    for half in fit.halves.values():
-        effects = {effect.part: EFFECTS[effect.kind] for effect in half.effects}
-        for part, design in half.designs.items():
+    for submodel in fit.submodels.values():
+        effects = {effect.part: EFFECTS[effect.kind] for effect in submodel.effects}
+        for part, design in submodel.designs.items():
             held = ["an intercept", *["the covariates"] * bool(design.terms), *[effects.get(part)] * (part in effects)]
             listed = f"{', '.join(map(str, held[:-1]))} and {held[-1]}" if len(held) > 1 else "an intercept only"
             found.append(f"The {part} part's linear predictor, {symbols[part]}, has {listed}.")
@@ -74,13 +76,13 @@ def predictors(fit: Fitted) -> list[str]:
 
 def sentences(fit: Fitted, patients: Patients) -> list[str]:
     found = []
-    designs = [design for half in fit.halves.values() for design in half.designs.values()]
+    designs = [design for submodel in fit.submodels.values() for design in submodel.designs.values()]
     if any(coding.knots for design in designs for coding in design.codings.values()):
         found.append(
             "Splines are natural cubic, with knots at evenly spaced quantiles from the 5th to the 95th percentile. "
             "Each of their coefficients compares one knot with the first."
         )
-    if any(effect.spatial for half in fit.halves.values() for effect in half.effects):
+    if any(effect.spatial for submodel in fit.submodels.values() for effect in submodel.effects):
         found.append(
             "Spatial effects sum to zero within each connected region, and an island's is an independent normal."
         )
@@ -97,7 +99,7 @@ def sentences(fit: Fitted, patients: Patients) -> list[str]:
         found.append(
             "S is relative survival: the life table's hazard adds to the model's, and cure means no excess deaths."
         )
-    if "censoring" in fit.halves:
+    if "censoring" in fit.submodels:
         found.append(
             "The censoring half is a logistic model of whether an event was observed (ν = 1). It shares no parameter "
             "with the survival half, so it describes where events were seen and does not correct for informative "
@@ -106,32 +108,35 @@ def sentences(fit: Fitted, patients: Patients) -> list[str]:
     return found
 
 
-def meaning(part: str, half: Half, patients: Patients) -> str:
+def meaning(part: str, submodel: Submodel, patients: Patients) -> str:
     if part == "censoring":
         direction = "an event is more often observed"
     elif part == "cure":
-        direction = "more are cured" if half.family.predicts_cure else "fewer are cured"
+        direction = "more are cured" if submodel.family.predicts_cure else "fewer are cured"
     else:
-        direction = "events come sooner" if half.latency.proportional_hazards else "events come later"
-    ratio = ratio_names(half, patients)[part]
+        direction = "events come sooner" if submodel.latency.proportional_hazards else "events come later"
+    ratio = ratio_names(submodel, patients)[part]
     return f"A positive coefficient means that {direction}. Its exponential is the {ratio}."
 
 
-def priors_of(half: Half) -> list[tuple[str, str]]:
-    rows = [(subject(term, prior, half), density(prior)) for term, prior in zip(half.terms, half.priors, strict=True)]
-    return rows + [row for effect in half.effects for row in area_priors(effect)]
+def priors_of(submodel: Submodel) -> list[tuple[str, str]]:
+    rows = [
+        (subject(term, prior, submodel), density(prior))
+        for term, prior in zip(submodel.terms, submodel.priors, strict=True)
+    ]
+    return rows + [row for effect in submodel.effects for row in area_priors(effect)]
 
 
-def subject(term: Term, prior: Prior, half: Half) -> str:
+def subject(term: Term, prior: Prior, submodel: Submodel) -> str:
     part = term.part.capitalize()
     if term.variable:
         return f"{part} coefficients" + ("" if prior.as_reported else ", per SD of a number or between two levels")
     if term.term != "intercept":
         return f"Log {term.term}" + " (μ)" * (term.term == "shape")
-    name = f"{part} intercept" + (f" ({half.family.cure_scale})" if term.part == "cure" else "")
-    where = ["average covariates"] * bool(half.designs[term.part].terms)
+    name = f"{part} intercept" + (f" ({submodel.family.cure_scale})" if term.part == "cure" else "")
+    where = ["average covariates"] * bool(submodel.designs[term.part].terms)
     where += ["time in units of a typical event time"] * (
-        term.part == "survival" and isinstance(half.likelihood, Survival)
+        term.part == "survival" and isinstance(submodel.likelihood, Survival)
     )
     return name if prior.as_reported or not where else f"{name}, with {' and '.join(where)}"
 

@@ -10,7 +10,7 @@ import pandas as pd
 from cureport.cohort.patients import Patients
 from cureport.errors import InputError, suggestion
 from cureport.geography.atlas import Atlas
-from cureport.models.areas import MAX_WORK, Neighbours, autoregression
+from cureport.models.areas import MAX_WORK, Neighbours, icar
 from cureport.models.contributions import LOG_FOREVER, LOG_ZERO, Censoring, Likelihood, Survival
 from cureport.models.curve import Curve
 from cureport.models.design import Design, Term, design_of
@@ -37,7 +37,7 @@ class Effect:
 
 
 @dataclass(frozen=True)
-class Half:
+class Submodel:
     """All that a fit depends on. Its parameters are those of `terms`, then one or two for each of `effects`."""
 
     likelihood: Likelihood
@@ -89,7 +89,7 @@ def check_model(model: Model) -> None:
             raise InputError(f'Model "{model.name}": {key} = "{name}" is unknown. {suggestion(name, known)}')
 
 
-def halves_of(model: Model, priors: Priors, patients: Patients, atlas: Atlas | None) -> dict[str, Half]:
+def submodels_of(model: Model, priors: Priors, patients: Patients, atlas: Atlas | None) -> dict[str, Submodel]:
     """The survival half and, if the model has one, the censoring half."""
     check_model(model)
     likelihood = Survival(
@@ -102,12 +102,12 @@ def halves_of(model: Model, priors: Priors, patients: Patients, atlas: Atlas | N
     parts = {"survival": model.survival} | ({"cure": model.cure} if FAMILIES[model.family].cure_scale else {})
     try:
         refuse_tied(patients)
-        halves = {"survival": half_of(likelihood, parts, priors, patients, atlas)}
+        submodels = {"survival": submodel_of(likelihood, parts, priors, patients, atlas)}
         if model.censoring:
-            halves["censoring"] = half_of(Censoring(), {"censoring": model.censoring}, priors, patients, atlas)
+            submodels["censoring"] = submodel_of(Censoring(), {"censoring": model.censoring}, priors, patients, atlas)
     except InputError as error:
         raise InputError(f'Model "{model.name}": {error}') from None
-    return halves
+    return submodels
 
 
 def refuse_tied(patients: Patients) -> None:
@@ -120,9 +120,9 @@ def refuse_tied(patients: Patients) -> None:
         )
 
 
-def half_of(
+def submodel_of(
     likelihood: Likelihood, parts: dict[str, Part], priors: Priors, patients: Patients, atlas: Atlas | None
-) -> Half:
+) -> Submodel:
     designs = {name: design_of(name, part.covariates, patients.covariates) for name, part in parts.items()}
     chosen = PRIOR_SETS[priors]
     effects = tuple(
@@ -136,7 +136,7 @@ def half_of(
     if isinstance(likelihood, Survival):
         times, scale = times_of(patients)
     area = patients.area.codes if effects and patients.area is not None else np.zeros(len(patients), int)
-    return Half(
+    return Submodel(
         likelihood,
         designs,
         terms,
@@ -184,10 +184,10 @@ def parameters_of(likelihood: Likelihood, designs: dict[str, Design], priors: Pr
             )
         if extra := FAMILIES[likelihood.family].extra:
             parameters[Term("cure", extra)] = chosen.log_extra
-    return {told_apart(term, parameters): prior for term, prior in parameters.items()}
+    return {disambiguate_term(term, parameters): prior for term, prior in parameters.items()}
 
 
-def told_apart(term: Term, terms: Iterable[Term]) -> Term:
+def disambiguate_term(term: Term, terms: Iterable[Term]) -> Term:
     """A covariate may be called `size`, say, as the binomial's own parameter is."""
     own = {
         "fraction",
@@ -227,7 +227,7 @@ def neighbours_of(effects: tuple[Effect, ...], patients: Patients, atlas: Atlas 
             'a spatial effect needs areas that have neighbours. Give them under [geography], or use area = "iid".'
         )
     neighbours = Neighbours(count, tuple((int(a), int(b)) for a, b in atlas.pairs))
-    if autoregression(neighbours).work > MAX_WORK:
+    if icar(neighbours).work > MAX_WORK:
         raise InputError(
             f"the {len(atlas.pairs):,} pairs of neighbours link these {count:,} areas more densely than borders do, "
             'and sampling would take hours. Under [geography], pair only nearby areas; or use area = "iid".'
