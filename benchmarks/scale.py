@@ -34,7 +34,10 @@ def build(folder, count, states):
     area, age = rng.choice(areas, count, p=sizes / sizes.sum()), rng.normal(66, 10, count).round()
     stage, sex = rng.choice(3, count, p=[0.5, 0.3, 0.2]), rng.integers(2, size=count)
     eta = -4.5 + 0.02 * (age - 66) + 0.5 * stage + 0.1 * sex + effects[area]
-    onset, end = event_times("mixture", "weibull", eta, 1 - stage, 1.2, 1, rng), rng.uniform(1, 180, count)
+    onset, end = (
+        event_times("mixture", "weibull", rng, survival=eta, cure=1 - stage, shape=1.2),
+        rng.uniform(1, 180, count),
+    )
     pd.DataFrame({
         "months": np.floor(np.minimum(onset, end)),
         "died": (onset <= end).astype(int),

@@ -33,7 +33,7 @@ def cohort(rng, cured, stages, background):
     hazards = latency in ("exponential", "weibull")
     predictor, shape = (-stretch * slowness, stretch) if hazards else (slowness, 1 / stretch)
     logit = rng.uniform(-1.3, 1) + 0.6 * (stage - stage.mean())
-    onset = event_times("mixture" if cured else "none", latency, predictor, logit, shape, 1, rng)
+    onset = event_times("mixture" if cured else "none", latency, rng, survival=predictor, cure=logit, shape=shape)
     longest = 1.5 * np.exp(slowness.max() + LAST_THOUSANDTH[latency] / stretch) if cured else rng.uniform(1, 10)
     end = longest * rng.uniform(0.4, 1, count)
 

@@ -1,7 +1,7 @@
 """From a DataFrame to a fit in one call. Its results stay in memory, so their counts are exact."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,9 +15,11 @@ from cureport.cohort.life_tables import read_life_table
 from cureport.cohort.variables import as_category
 from cureport.errors import InputError, storage_explained, suggestion
 from cureport.execution.cache import Cache
+from cureport.execution.scheduler import Scheduler
 from cureport.execution.workers import Workers
-from cureport.models.rows import Floats, Integers
-from cureport.models.submodels import columns_of, scaled_log_time
+from cureport.inference.prediction import populations
+from cureport.models.rows import Integers
+from cureport.models.submodels import columns_of
 from cureport.pipeline import problems_of
 from cureport.progress import Progress
 from cureport.readers import cases_from_frame
@@ -46,11 +48,11 @@ class Fit:
     def __init__(self, selection: Selection, jobs: int | None, cache: bool) -> None:
         self._selection, self._inputs = selection, inputs_for(selection.cohorts[0], selection)
         with storage_explained(), Workers(jobs) as workers:
-            (stratum,), results = fit_strata([self._inputs], workers, Cache(reuse=cache), Progress())
+            (stratum,) = fit_strata([self._inputs], Scheduler(workers, Cache(reuse=cache), Progress()))
             trim()
-        self._findings = stratum.findings(results)
-        if stratum.errors:
-            raise stratum.errors[0]
+        for failure in stratum.failures.values():
+            raise failure.error
+        self._findings = stratum.results()
         (self._fitted,) = stratum.fits
         self.tables: dict[str, pd.DataFrame] = protect(describe(selection), self._findings).tables
         self.verdict: str = self._findings.analyses["all"].verdict
@@ -99,14 +101,20 @@ class Fit:
             raise InputError("predict needs at least one patient, and times that are numbers from 0 up.")
         codings = {name: coding for design in submodel.designs.values() for name, coding in design.codings.items()}
         as_levels = {name: as_category(patients[name]) for name in patients if name in codings and codings[name].levels}
-        columns, areas = columns_of(submodel.designs, patients.assign(**as_levels)), self._areas(patients)
-        followed = reaches_like(patients.assign(**as_levels), submodel, self._inputs)
-        tables = []
+        frame, areas = patients.assign(**as_levels), self._areas(patients)
+        posterior, tables = self._fitted.summaries["survival"].posterior, []
+        if areas is None:
+            posterior, areas = (
+                replace(posterior, effects=np.zeros_like(posterior.effects[..., :1])),
+                np.zeros(len(frame), int),
+            )
+        columns_of(submodel.designs, frame)  # any mistake in the frame shows before work starts
+        followed = reaches_like(frame, submodel, self._inputs)
         with threadpool_limits(1):
             for start in range(0, len(patients), PATIENTS_AT_ONCE):
                 some = slice(start, start + PATIENTS_AT_ONCE)
-                survival_at = partial(self._survival, columns[:, some], None if areas is None else areas[some])
-                found = quantity_draws(survival_at, list(asked), horizon, np.exp(submodel.log_time_scale))
+                each = populations(submodel, frame.iloc[some], areas[some], dict(enumerate(np.eye(len(areas[some])))))
+                found = quantity_draws(submodel, posterior, each, list(asked), horizon)
                 table = quantity_table(found, self._inputs.sampler.chains, followed[some], diagnose=False)
                 tables.append(table.set_axis(patients.index[some][table.index]))
         return pd.concat(tables).assign(endpoint=self._inputs.patients.endpoint)
@@ -122,26 +130,18 @@ class Fit:
             raise InputError(f'The area "{area}" is not on the model\'s map. {suggestion(area, atlas.areas)}')
         return positions
 
-    def _survival(self, columns: Floats, areas: Integers | None, times: Floats, draws: int) -> Floats:
-        submodel = self._fitted.submodels["survival"]
-        parameters, effects = self._fitted.summaries["survival"].posterior.thinned(draws)
-        curve = submodel.curve(parameters, columns, None if areas is None else effects[..., areas])
-        with np.errstate(over="ignore"):
-            survival = np.exp(curve.log_survival(scaled_log_time(times, submodel.log_time_scale)[:, None, None]))
-        survival[np.isinf(times)] = curve.cure_fraction()
-        return np.broadcast_to(survival, (len(times), len(parameters), columns.shape[1])).transpose(2, 0, 1)
-
 
 def fit(
     frame: pd.DataFrame,
     *,
-    event: str,
+    event: str | None = None,
     time: str | None = None,
     time_unit: str | None = None,
     family: str = "mixture",
     latency: str = "weibull",
     survival: PartLike = (),
     cure: PartLike = (),
+    shape: PartLike | None = None,
     censoring: PartLike | None = None,
     variables: Mapping[str, Any] | None = None,
     select: Sequence[Mapping[str, Any]] | None = None,
@@ -164,7 +164,7 @@ def fit(
     def given(**keys: Any) -> dict[str, Any]:
         return {key: value for key, value in keys.items() if value is not None}
 
-    parts = given(survival=survival, cure=cure, censoring=censoring)
+    parts = given(survival=survival, cure=cure, shape=shape, censoring=censoring)
     parts = {name: part if isinstance(part, Mapping) else {"covariates": part} for name, part in parts.items()}
     if of_files := sorted(data.keys() & {"path", "example", "sheet", "encoding"}):
         raise InputError(f"{of_files[0]} is for files, and fit takes a data frame. Remove it, or use cureport.build.")

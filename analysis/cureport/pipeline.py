@@ -14,7 +14,8 @@ from cureport.execution.cache import Cache
 from cureport.execution.workers import Workers
 from cureport.inputs import data_inputs, other_inputs, remember
 from cureport.loading import assemble
-from cureport.models.submodels import check_model, submodels_of
+from cureport.models.specification import check_model
+from cureport.models.submodels import submodels_of
 from cureport.output import FORMATS, drafted, software
 from cureport.progress import Progress
 from cureport.results import Published, describe, protect, write_draws, write_tables

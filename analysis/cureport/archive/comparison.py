@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cureport.archive.tables import rows_of
-from cureport.archive.tolerances import Errors, combined, fit_errors, sample_sizes, summary_errors
+from cureport.archive.tolerances import Errors, combined, fit_errors, late_hazard_errors, sample_sizes, summary_errors
 from cureport.results.descriptive import Tables
 from cureport.results.disclosure.declared import DIAGNOSTICS, TABLES
 from cureport.results.probability_plot import probability_plot
@@ -16,6 +16,7 @@ from cureport.results.stored import KEYS
 ERRORS = 5
 ROUNDING = 1e-9  # relative
 RATIOS = {"ratio": "mean", "ratio_lower": "lower", "ratio_upper": "upper"}
+VERDICTS = {"supported": 0, "model-dependent": 1, "not supported": 2}
 FIRST = ("cohort", "strata", "demographics", "cure", "estimates", "fit")  # their differences say the most
 
 
@@ -93,7 +94,7 @@ def wrong_choices(theirs: Tables, named: Mapping[str, str | None]) -> Iterator[s
 
 def chance_changes(theirs: Tables, ours: Tables) -> Iterator[str]:
     for name, column, keys in (("fit", "converged", ["stratum", "model"]), ("cure", "verdict", ["stratum", "model"])):
-        if name in ours:
+        if column in ours.get(name, ()):
             left, right = (tables[name][[*keys, column]].drop_duplicates() for tables in (theirs, ours))
             for row in records(left.merge(right, on=keys).query(f"{column}_x != {column}_y")):
                 then, now = row[f"{column}_x"], row[f"{column}_y"]
@@ -119,6 +120,8 @@ def label(row: Mapping) -> str:
 def sampling_errors(name: str, left: pd.DataFrame, right: pd.DataFrame, theirs: Tables, ours: Tables) -> Errors:
     if left.empty:
         return {}
+    if name == "late_hazard":
+        return late_hazard_errors(left, right)
     settled = rows_of(theirs, "fit", converged=True)[["stratum", "model"]]
     converged = pd.MultiIndex.from_frame(left[["stratum", "model"]]).isin(pd.MultiIndex.from_frame(settled))
     claims = left.get("converged", pd.Series(converged))
@@ -133,9 +136,9 @@ def sampling_errors(name: str, left: pd.DataFrame, right: pd.DataFrame, theirs: 
         unsettled = (left.converged != right.converged).groupby(left.stratum).transform("any")
         errors["elpd_difference"] = errors["elpd_difference"].mask(unsettled, np.inf)
     errors |= dict.fromkeys(TABLES[name].of_the_run, pd.Series(np.inf, left.index))
-    if name == "cure":  # the draws bear only on whether a cure fraction is supported or depends on the model
-        open_to_chance = left.verdict.isin(["supported", "model-dependent"]) & (right.verdict != "not supported")
-        errors["verdict"] = pd.Series(np.where(open_to_chance, np.inf, 0))
+    if "verdict" in left:  # chance can move it by one step
+        apart = (left.verdict.map(VERDICTS) - right.verdict.map(VERDICTS)).abs()
+        errors["verdict"] = pd.Series(np.where(apart <= 1, np.inf, 0))
     return {column: each.mask(left.model == "", 0) for column, each in errors.items()}  # no model, so no draws
 
 

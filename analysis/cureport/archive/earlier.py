@@ -7,18 +7,23 @@ from cureport.cohort import Selection
 from cureport.cohort.rare import RARE_LEVEL, SMALL_GROUP
 from cureport.results.descriptive import Tables
 from cureport.results.disclosure.declared import TABLES
+from cureport.results.model_results import BY_GROUP
 from cureport.results.probability_plot import probability_plot
-
-BY_GROUP = ("cure", "quantities", "changes", "curves")
 
 
 def as_format_1(theirs: Tables, ours: Tables, protected: bool) -> tuple[Tables, Tables, list[str]]:
     """The package's tables and the refit's, cut to what both versions publish, and notes on what that leaves out."""
-    ours = {name: table for name, table in ours.items() if name != "observed_survival"}
+    ours = {name: table for name, table in ours.items() if name not in ("observed_survival", "late_hazard")}
     if "changes" in ours:
         ours["changes"] = ours["changes"][ours["changes"].model != ""]
     ours = {name: table.filter(theirs.get(name, table).columns) for name, table in ours.items() if len(table)}
     theirs, notes = dict(theirs), []
+    if all("verdict" in tables.get("cure", ()) for tables in (theirs, ours)):
+        then, now = (dict(zip(each["cure"].stratum, each["cure"].verdict, strict=True)) for each in (theirs, ours))
+        theirs["cure"], ours["cure"] = (each["cure"].drop(columns="verdict") for each in (theirs, ours))
+        notes += [
+            "cure.csv: the verdicts differ, and were not compared. This version rests them on the late hazard."
+        ] * (then != now)
     for name in theirs.keys() & ours.keys():
         then, now = theirs[name], ours[name]
         theirs[name], ours[name] = without_renamed(then, now), without_renamed(now, then)
@@ -83,6 +88,7 @@ def corrections(selection: Selection) -> list[str]:
         "the naming of rare levels": any(RARE_LEVEL in remark or SMALL_GROUP in remark for remark in selection.remarks),
         "how some files are read, and which records are impossible": True,
         "screening fits that stopped short of their maximum": True,
+        "the verdict on cure": True,
     }
     applying = "; ".join(what for what, applies in found.items() if applies)
     return [

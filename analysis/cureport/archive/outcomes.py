@@ -1,27 +1,27 @@
 """A stand-in's follow-up, drawn from one stratum's published estimates."""
 
-from contextlib import suppress
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import logit
 
 from cureport.archive.columns import Floats, Texts
 from cureport.archive.tables import rows_of
+from cureport.cohort.adapting import without
 from cureport.cohort.building import as_modelled
 from cureport.cohort.life_tables import read_life_table
 from cureport.cohort.matching import places_in
-from cureport.cohort.patients import UNITS_PER_YEAR
+from cureport.cohort.patients import UNITS_PER_YEAR, Patients
 from cureport.cohort.steps import entry_time
 from cureport.cohort.variables import Variables
 from cureport.errors import InputError
+from cureport.inference.prediction import Fit, predict_event_times
 from cureport.models.curve import time_when
-from cureport.models.design import design_of, raw_columns
-from cureport.models.families import FAMILIES
-from cureport.models.simulate import event_times
+from cureport.models.design import Term
+from cureport.models.scales import links_of, unreported
+from cureport.models.submodels import submodels_of
+from cureport.models.times import TimeScale
 from cureport.results.descriptive import Tables
-from cureport.study.schema import Part, TimeUnit
+from cureport.study.schema import TimeUnit
 
 USUAL_YEARS = 10  # of follow-up, where none is published
 REDRAWS = 8
@@ -37,7 +37,7 @@ def follow_up(
     times = np.zeros(count)
     for _ in range(REDRAWS):  # those who would not have lived to be selected are drawn again
         if (early := times <= entry).any():
-            modelled = modelled_times(variables, areas, tables, rng)
+            modelled = modelled_times(variables, areas, tables, unit, rng)
             if modelled is None:  # the stratum was too small to fit, or its intercepts are hidden
                 modelled = np.where(rng.random(count) < 0.5, np.inf, entry + rng.exponential(span / 4, count))
             times[early] = np.minimum(modelled, other_deaths(variables, unit, rng))[early]
@@ -59,41 +59,37 @@ def other_deaths(variables: Variables, unit: TimeUnit, rng: np.random.Generator)
     return time_when(lambda log_time: -hazard(np.exp(log_time)), -rng.exponential(size=len(rows)))
 
 
-def modelled_times(variables: Variables, areas: Texts, tables: Tables, rng: np.random.Generator) -> Floats | None:
+def modelled_times(
+    variables: Variables, areas: Texts, tables: Tables, unit: TimeUnit, rng: np.random.Generator
+) -> Floats | None:
+    """From the featured model at its published estimates. A coefficient that is hidden counts as zero."""
     if "fit" not in tables:
         return None
     fit = tables["fit"].sort_values("chosen", ascending=False, kind="stable").iloc[0]
-    model = next(model for model in variables.study.model if model.name == fit.model)
-    estimates = rows_of(tables, "estimates", model=model.name).query("part != 'censoring'")
-    own = estimates[estimates.variable == ""].set_index(["part", "term"])
-    if own["mean"].isna().any():
+    estimates = rows_of(tables, "estimates", model=fit.model).query("part != 'censoring'")
+    if estimates["mean"][estimates.variable == ""].isna().any():
         return None
-    covariates = as_modelled(variables.study, variables, np.arange(len(areas)))[0]
-
-    def predictor(name: str, part: Part) -> Floats:
-        means = own["mean"]
-        intercept = means.get((name, "intercept"), logit(means.get((name, "fraction"), 0.5)))
-        total = intercept + linear(part, covariates, estimates[estimates.part == name])
-        if len(effects := rows_of(tables, "areas", model=model.name, part=name)):
-            total += pd.Series(areas).map(effects.set_index("area")["mean"]).fillna(0).to_numpy()
-        return total
-
-    def positive(term: str | None) -> float:
-        """The middle of its interval on the log scale, since a long tail can carry its mean far away."""
-        rows = own[own.index.get_level_values("term") == term]
-        return float(np.sqrt(rows.lower * rows.upper).iloc[0]) if len(rows) else 1.0
-
-    survival, cure = predictor("survival", model.survival), predictor("cure", model.cure)
-    extra = positive(FAMILIES[model.family].extra)
-    return event_times(model.family, model.latency, survival, cure, positive("shape"), extra, rng)
-
-
-def linear(part: Part, covariates: pd.DataFrame, estimates: pd.DataFrame) -> Floats:
-    """A coefficient that is hidden counts as zero."""
-    known = estimates[estimates.variable != ""].set_index("term")["mean"].dropna()
-    total = np.zeros(len(covariates))
-    for covariate in part.covariates:
-        with suppress(InputError):  # it does not vary in this stratum, so the fit left it out too
-            design = design_of("", (covariate,), covariates)
-            total += [known.get(term.term, 0) for term in design.terms] @ raw_columns(design.covariates, covariates)
-    return total
+    covariates, count = as_modelled(variables.study, variables, np.arange(len(areas)))[0], len(areas)
+    # What does not vary in this stratum was left out of its fit too.
+    study = without(variables.study, [name for name, values in covariates.items() if values.nunique() < 2])
+    model = next(each for each in study.model if each.name == fit.model).but(censoring=None)
+    model = model.but(**{name: part.but(area="iid") for name, part in model.parts.items() if part.area != "none"})
+    area, scale = pd.Categorical(areas), fit.reindex(["time_scale", "last_knot"]).astype(float)
+    patients = Patients(np.ones(count), np.zeros(count, bool), covariates, unit, area=area)
+    try:
+        time_scale = TimeScale(*scale.fillna({"time_scale": 1.0}))
+        submodel = submodels_of(model, "default", patients, None, time_scale)["survival"]
+    except InputError:  # covariates that were drawn apart can repeat one another
+        return None
+    # A long tail can carry a positive parameter's mean far away, so it takes its interval's middle on the log scale.
+    positive = [submodel.terms[at].term for at, link in links_of(submodel).items() if link == "log"]
+    middle = np.sqrt((estimates.lower * estimates.upper).abs())
+    values = estimates["mean"].mask(estimates.term.isin(positive), middle).fillna(0)
+    terms = (Term(*row) for row in estimates[["part", "term", "variable", "level"]].itertuples(index=False))
+    effects = np.zeros((len(submodel.effects), len(area.categories)))
+    for row, effect in enumerate(submodel.effects):
+        means = rows_of(tables, "areas", model=model.name, part=effect.part).set_index("area")["mean"]
+        effects[row] = means.reindex(area.categories).fillna(0)
+    return predict_event_times(
+        Fit.at(submodel, unreported(submodel, dict(zip(terms, values, strict=True))), effects), rng
+    )

@@ -6,6 +6,7 @@ Both runs sample one posterior, so its spread is taken from the refit, where an 
 import numpy as np
 import pandas as pd
 
+from cureport.inference.summaries import MIN_ESS
 from cureport.results.fitted.predictions import CURVE_DRAWS
 from cureport.results.fitted.quantities import TIMES
 
@@ -23,7 +24,7 @@ def sample_sizes(rows: pd.DataFrame, fit: pd.DataFrame) -> pd.Series:
     models = fit.drop_duplicates(["stratum", "model"]).set_index(["stratum", "model"])
     own = models.reindex(pd.MultiIndex.from_frame(rows[["stratum", "model"]])).set_axis(rows.index)
     least = own[["min_ess_bulk", "min_ess_tail"]].min(axis=1)
-    if "curve" in rows:  # these use few of the draws
+    if "curve" in rows or ("term" in rows and "time" in rows):  # these use few of the draws
         least = least.clip(upper=max(LEAST_CHAINS * CURVE_DRAWS, PRIOR_DRAWS))
     return rows.reindex(columns=["ess_bulk", "ess_tail"]).min(axis=1).fillna(least).fillna(1).clip(lower=1)
 
@@ -64,6 +65,14 @@ def summary_errors(theirs: pd.DataFrame, ours: pd.DataFrame, error: pd.Series) -
         for column, each in errors.items()
         if column in ours
     }
+
+
+def late_hazard_errors(theirs: pd.DataFrame, ours: pd.DataFrame) -> Errors:
+    """Its own fit has at least the ESS that convergence asks for. Chance can choose a neighbouring start."""
+    error = pd.Series(np.where(theirs.start == ours.start, np.sqrt(2 / MIN_ESS), np.inf))
+    moved = pd.Series(np.where(theirs.start == ours.start, 0, np.inf))
+    errors = {column: each.mask(moved > 0, np.inf) for column, each in summary_errors(theirs, ours, error).items()}
+    return errors | {"start": moved, "hidden": moved}
 
 
 def fit_errors(ours: pd.DataFrame, error: pd.Series) -> Errors:

@@ -31,9 +31,11 @@ def without(study: Study, names: Collection[str], areas: bool = True) -> Study:
     def kept(listed: tuple[str, ...] | None) -> tuple[str, ...] | None:
         return listed and tuple(name for name in listed if name not in names)
 
+    def terms(listed: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(term for term in listed if all(factor.variable not in names for factor in factors(term)))
+
     def part(old: Part) -> Part:
-        terms = tuple(term for term in old.covariates if all(f.variable not in names for f in factors(term)))
-        return Part(covariates=terms, area=old.area if areas else "none")
+        return Part(covariates=terms(old.covariates), varying=terms(old.varying), area=old.area if areas else "none")
 
     def models(old: tuple[Model, ...]) -> tuple[Model, ...]:
         return tuple(model.but(**{name: part(each) for name, each in model.parts.items()}) for model in old)

@@ -137,6 +137,12 @@ def log_ndtr_slope(z: float) -> float:
     return (bell if z > 0.0 else 1.0) / (math.sqrt(2 * math.pi) * (1.0 - bell * tail if z > 0.0 else tail))
 
 
+@numba.njit(forceinline=True, fastmath={"reassoc"})
+def accumulate(total: float, value: float) -> float:
+    """The one addition that may be reordered, so that a running sum does not keep a loop off vector instructions."""
+    return total + value
+
+
 @inline
 def where(condition: bool, chosen: float, otherwise: float) -> float:
     return chosen if condition else otherwise

@@ -11,11 +11,19 @@ from cureport.compiled.inputs import Coordinates, Inputs, hinge, leaves, map_lea
 from cureport.compiled.operations import NoiseToField, dot, log_likelihood
 from cureport.compiled.pymc_model import area_effects, area_sds, build_model, spatial_effects
 from cureport.compiled.store import intrinsic
-from cureport.models.latencies import Values
+from cureport.models.parameters import Values
 
 
 def parameters_at(position: Values, at: Coordinates) -> tuple[Values, Values, Values]:
-    """The model's parameters, their step from the centre before the shear, and the log Jacobian up to a constant."""
+    """The model's parameters θ, their step s from the centre before the shear, and the log Jacobian up to a constant.
+
+        b = bend(z)                          each axis's tails, by a sinh-arcsinh map (Jones and Pewsey 2009)
+        s = F b + C (√(1 + b²) − 1)          F F′ is the inverse curvature at the mode, and C curves the axes
+        θ = centre + s − tie × log H(s)      H is the anchors' mean cumulative hazard, with the level at its centre
+
+    C is strictly triangular in F's axes, and H does not depend on the level, so only `bend` changes volume. Running
+    NUTS behind such a map is transport-map MCMC (Parno and Marzouk 2018, SIAM/ASA J Uncertain Quantif 6:645).
+    """
     bent, stretch = at.skew.bend(position, pt)
     step = dot(at.factor, bent) + dot(at.bow, hinge(bent))
     # A shear, so volume is kept: the level moves to hold the cumulative hazard still as the other parameters move.
@@ -26,7 +34,14 @@ def parameters_at(position: Values, at: Coordinates) -> tuple[Values, Values, Va
 def effects_at(position: Values, parameters: Values, step: Values, inputs: Inputs, at: Coordinates) -> tuple[Any, Any]:
     """The model's two kinds of area effect, and the log Jacobian up to a constant.
 
-    Were the likelihood quadratic in them, this part of the position would be exactly standard normal.
+    Were an area's log-likelihood g e − ½ I e² in its effect e = σ v + ψ u, this part of the position would be exactly
+    standard normal. With V = 1 / (1 + σ² I), and Q the ICAR's precision:
+
+        u ~ N(P⁻¹ ψ V g, P⁻¹), where P = Q + ψ² V I
+        v | u ~ N(σ V (g − I ψ u), V)
+
+    That is partial non-centring (Papaspiliopoulos, Roberts and Sköld 2007, Stat Sci 22:59), with u drawn through P's
+    sparse Cholesky factor (Rue and Held 2005, section 2.4).
     """
     count = at.score.shape[0]
     shape, place = inputs.areas.shape(), inputs.areas.spatial.place

@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cureport.compiled.kernels import kernel
+from cureport.compiled.kernels import likelihood_kernel
 from cureport.compiled.sparse import Pattern
 from cureport.compiled.spatial import Spatial, spatial_of
-from cureport.models.latencies import Values
+from cureport.models.parameters import Values
 from cureport.models.priors import uniform_sd_mixture
-from cureport.models.rows import Floats, Integers, Rows
+from cureport.models.rows import Floats, Integers, Merged, Rows
 from cureport.models.scales import AreaScales, Units, area_scales_of, prior_units_of
 from cureport.models.submodels import Submodel
 
@@ -17,10 +17,10 @@ from cureport.models.submodels import Submodel
 class LikelihoodData(NamedTuple):
     """What the likelihood takes, besides the parameters."""
 
-    kernel: Integers  # its address
-    layout: Integers
+    kernel: Integers  # its address, and whether the cure part varies
+    predictors: Integers  # a Predictor for each parameter
+    constants: Floats
     rows: Rows
-    log_entry: Floats
 
 
 class CoefficientPriors(NamedTuple):
@@ -29,6 +29,8 @@ class CoefficientPriors(NamedTuple):
     normal_sd: Floats
     logistic_at: Integers
     logistic_scale: Floats
+    shared_at: Integers
+    shared_scale: Floats
     mixed_at: Integers
     mixture_sds: Floats
     mixture_weights: Floats
@@ -89,20 +91,25 @@ class Coordinates(NamedTuple):
     coupling: Floats  # (effects, parameters): how that slope falls with a step from the centre
 
 
-def inputs_of(submodel: Submodel) -> Inputs:
-    data = LikelihoodData(
-        np.array([kernel(submodel.likelihood).address], np.int64),
-        np.array(submodel.layout, np.int64),
-        submodel.data.rows(),
-        np.array([submodel.log_entry]),
+def likelihood_data(submodel: Submodel, rows: Merged | None = None, kernel: Any = None) -> LikelihoodData:
+    """Of the submodel's own rows and likelihood kernel, unless others are given."""
+    cure_varies = any(each.per_row for parameter, each in submodel.predictors.items() if parameter.role == "cure")
+    return LikelihoodData(
+        np.array([(kernel or likelihood_kernel(submodel.likelihood)).address, cure_varies], np.int64),
+        np.array(list(submodel.predictors.values()), np.int64),
+        np.array(list(submodel.constants.values()), float),
+        (rows or submodel.data).rows(),
     )
+
+
+def inputs_of(submodel: Submodel) -> Inputs:
     precision = np.array([effect.prior.scale**-2 for effect in submodel.effects], float)
     separate = np.array([effect.kind == "bym" for effect in submodel.effects], float)
     spatial, pattern = spatial_of(submodel)
     areas = AreaPriors(
         area_scales_of(submodel), np.array([submodel.neighbours.count], np.int64), spatial, precision, separate
     )
-    return Inputs(data, coefficient_priors(submodel), areas, pattern)
+    return Inputs(likelihood_data(submodel), coefficient_priors(submodel), areas, pattern)
 
 
 def coefficient_priors(submodel: Submodel) -> CoefficientPriors:
@@ -110,9 +117,9 @@ def coefficient_priors(submodel: Submodel) -> CoefficientPriors:
         np.array([prior.kind for prior in submodel.priors]),
         np.array([prior.scale for prior in submodel.priors]),
     )
-    normal, logistic, mixed = (np.flatnonzero(kinds == kind) for kind in ("normal", "logistic", "uniform-sd"))
-    stated = prior_units_of(submodel)
-    return CoefficientPriors(stated, normal, scale[normal], logistic, scale[logistic], mixed, *uniform_sd_mixture())
+    *scaled, mixed = (np.flatnonzero(kinds == kind) for kind in ("normal", "logistic", "shared-sd", "uniform-sd"))
+    pairs: Any = (each for places in scaled for each in (places, scale[places]))
+    return CoefficientPriors._make((prior_units_of(submodel), *pairs, mixed, *uniform_sd_mixture()))
 
 
 def leaves(tree: Any) -> list[Any]:

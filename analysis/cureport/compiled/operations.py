@@ -13,10 +13,10 @@ from pytensor.link.numba.dispatch import numba_funcify
 from cureport.compiled import likelihood as loops
 from cureport.compiled import sparse
 from cureport.compiled.inputs import LikelihoodData, leaves
-from cureport.compiled.kernels import kernel
+from cureport.compiled.kernels import likelihood_kernel
 from cureport.compiled.likelihood import product
 from cureport.models.contributions import Likelihood
-from cureport.models.latencies import Values
+from cureport.models.parameters import Values
 
 
 class Product(Op):
@@ -147,7 +147,7 @@ class KernelAddress(Op):
         return Apply(self, [], [pt.lvector()])
 
     def perform(self, node: Apply, inputs: Any, outputs: Any) -> None:
-        outputs[0][0] = np.array([kernel(self.likelihood).address], np.int64)
+        outputs[0][0] = np.array([likelihood_kernel(self.likelihood).address], np.int64)
 
     def do_constant_folding(self, *_: Any) -> bool:
         return False
@@ -156,7 +156,7 @@ class KernelAddress(Op):
 @numba_funcify.register(KernelAddress)
 def compile_kernel_address(op: KernelAddress, **_: Any) -> Any:
     def address() -> int:
-        return kernel(op.likelihood).address
+        return likelihood_kernel(op.likelihood).address
 
     @numba.njit
     def run() -> Any:

@@ -6,7 +6,8 @@ import pytensor.tensor as pt
 from cureport.compiled.inputs import AreaPriors, CoefficientPriors, Inputs, inputs_of, map_leaves
 from cureport.compiled.operations import SYMBOLIC, KernelAddress, log_likelihood
 from cureport.compiled.spatial import Spatial
-from cureport.models.latencies import Values
+from cureport.models.parameters import Values
+from cureport.models.priors import DEGREES_OF_FREEDOM
 from cureport.models.scales import reported
 from cureport.models.submodels import Submodel
 
@@ -19,7 +20,10 @@ def coefficient_log_prior(parameters: Values, priors: CoefficientPriors) -> Valu
     squares, sds = values[priors.mixed_at] ** 2 / 2, priors.mixture_sds
     bells = pt.exp(-squares[:, None] * (sds**-2 - sds[-1] ** -2)) * priors.mixture_weights / sds
     mixed = pt.log(bells.sum(axis=1)) - squares / sds[-1] ** 2
-    return normal.sum() + logistic.sum() + mixed.sum()
+    # A multivariate t, of which there may be no dimensions.
+    distance = ((values[priors.shared_at] / priors.shared_scale) ** 2).sum()
+    shared = -(DEGREES_OF_FREEDOM + priors.shared_at.shape[0]) / 2 * pt.log1p(distance / DEGREES_OF_FREEDOM)
+    return normal.sum() + logistic.sum() + mixed.sum() + shared
 
 
 def area_log_prior(parameters: Values, priors: AreaPriors) -> Values:
@@ -81,7 +85,7 @@ def build_model(inputs: Inputs, with_areas: bool) -> pm.Model:
 def model_of(submodel: Submodel) -> pm.Model:
     """The model with this submodel's data in it, and each reported term as a named variable."""
     inputs = map_leaves(pt.as_tensor, inputs_of(submodel))
-    data = inputs.data._replace(kernel=KernelAddress(submodel.likelihood)())
+    data = inputs.data._replace(kernel=pt.concatenate([KernelAddress(submodel.likelihood)(), inputs.data.kernel[1:]]))
     with build_model(inputs._replace(data=data), bool(submodel.effects)) as model:
         for term, value in reported(submodel, model["parameters"], SYMBOLIC).items():
             pm.Deterministic(f"{term.part} {term.term}".replace("/", " or "), value)

@@ -99,7 +99,7 @@ def records(seed: int = SEED) -> NDArray[np.uint8]:
     rng = np.random.default_rng(seed)
     people = patients(rng)
     survival, cure, shape, diagnosed = people[["survival", "cure", "shape", "diagnosed"]].to_numpy().T
-    cancer = event_times("mixture", "weibull", survival, cure, shape, 1.0, rng)
+    cancer = event_times("mixture", "weibull", rng, survival=survival, cure=cure, shape=shape)
     death, followed = np.minimum(cancer, months_to_other_death(people, rng)), 12 * (END - diagnosed)
     in_situ, certificate = people["leaves"] == "in situ", people["leaves"] == "death certificate"
     tumours = people[["age", "site_recode", "primary_site", "histology"]].assign(

@@ -53,7 +53,9 @@ def eligible(rng: np.random.Generator) -> pd.DataFrame:
         + AGE * (men["age"] - MEAN_AGE) / SD_AGE
         + rng.normal(0, AREA_SD, len(PARISH_SIZES))[parish]
     )
-    death = event_times("mixture", "weibull", predictor.to_numpy(), np.log(CURED / (1 - CURED)), SHAPE, 1.0, rng)
+    death = event_times(
+        "mixture", "weibull", rng, survival=predictor.to_numpy(), cure=np.log(CURED / (1 - CURED)), shape=SHAPE
+    )
     followed = rng.uniform(0, LONGEST, count)
     for field, rows in unknown.items():
         men.loc[rows, field] = 999 if field == "age" else 9

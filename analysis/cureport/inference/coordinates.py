@@ -7,12 +7,12 @@ import numpy as np
 from scipy.optimize import minimize
 
 from cureport.compiled.density import Density
-from cureport.compiled.inputs import Coordinates, Inputs, LikelihoodData, Skew, inputs_of, leaves
-from cureport.compiled.likelihood import log_likelihood, pointwise
+from cureport.compiled.inputs import Coordinates, Inputs, LikelihoodData, Skew, inputs_of, leaves, likelihood_data
+from cureport.compiled.likelihood import EFFECTS, log_likelihood, pointwise
 from cureport.inference.area_coordinates import around_effects
 from cureport.inference.skew import loosest_first, skewed_by_density, skewed_by_draws
-from cureport.models.contributions import LOG_ZERO
-from cureport.models.rows import COVARIATES, LOG_END, LOG_TIME, WEIGHT, Floats, merge
+from cureport.models.parameters import LOG_ZERO
+from cureport.models.rows import CENSORED, COVARIATES, LOG_END, LOG_ENTRY, LOG_TIME, WEIGHT, Floats, merge
 from cureport.models.submodels import Submodel
 
 ANCHORS = 32
@@ -20,8 +20,8 @@ WIDEST = 2.0  # no prior is much wider, so a wider guess is a flat spot and not 
 
 
 def tuned_density(submodel: Submodel) -> Density:
-    """From the density's shape around its peak. With area effects on the cure part that is only a rough guide."""
-    inputs, rough = inputs_of(submodel), submodel.layout.cure_effects >= 0
+    """From the density's shape around its mode. With area effects on the cure part that is only a rough guide."""
+    inputs, rough = inputs_of(submodel), submodel.has_effects("cure")
     at, values = centred(inputs, whitened(inputs, first_guess(submodel, inputs)), with_effects=False)
     for _ in range(2 if submodel.effects and not rough else 0):
         at, values = centred(inputs, whitened(inputs, around_effects(submodel, inputs, at, values)), with_effects=True)
@@ -51,11 +51,11 @@ def first_guess(submodel: Submodel, inputs: Inputs) -> Coordinates:
     return Coordinates(
         skew=Skew(np.zeros(size), *np.ones((3, size))),
         centre=centre,
-        factor=np.eye(size) / np.sqrt(submodel.data.event.sum() + 1),
+        factor=np.eye(size) / np.sqrt(np.count_nonzero(submodel.data.kind) + 1),
         bow=np.zeros((size, size)),
         level=np.zeros(size),
         tie=np.zeros(size),
-        anchor=anchor_of(submodel, inputs.data),
+        anchor=anchor_of(submodel),
         information=np.zeros(effects),
         score=np.zeros(effects),
         coupling=np.zeros((effects, size)),
@@ -63,7 +63,7 @@ def first_guess(submodel: Submodel, inputs: Inputs) -> Coordinates:
 
 
 def centred(inputs: Inputs, at: Coordinates, with_effects: bool) -> tuple[Coordinates, Floats]:
-    """Moves the centre to the density's peak, and gives the model's values there."""
+    """Moves the centre to the density's mode, and gives the model's values there."""
     density = Density(inputs, at)
 
     def depth(position: Floats) -> tuple[float, Floats]:
@@ -90,28 +90,27 @@ def whitened(inputs: Inputs, at: Coordinates) -> Coordinates:
     return at._replace(factor=axes * np.minimum(lengths, WIDEST))
 
 
-def anchor_of(submodel: Submodel, data: LikelihoodData) -> LikelihoodData:
+def anchor_of(submodel: Submodel) -> LikelihoodData:
     """A few of the patients who had an event, as if censored then: they stand for where the hazard lies."""
-    events = np.flatnonzero(submodel.data.event)
+    events = np.flatnonzero(submodel.data.kind != CENSORED)
     reach = np.cumsum(submodel.data.table[WEIGHT, events])
     table = submodel.data.table[:, events[np.searchsorted(reach, (np.arange(ANCHORS) + 0.5) / ANCHORS * reach[-1])]]
-    table[LOG_TIME] = table[LOG_END]
-    rows = merge(np.zeros(ANCHORS, bool), np.zeros(ANCHORS, int), table[LOG_TIME:COVARIATES], table[COVARIATES:]).rows()
-    layout = np.array(submodel.layout._replace(first_effects=-1, cure_effects=-1), np.int64)
-    return LikelihoodData(data.kernel, layout, rows, np.array([LOG_ZERO]))
+    table[LOG_TIME], table[LOG_ENTRY] = table[LOG_END], LOG_ZERO
+    anchor = likelihood_data(submodel, merge(table[COVARIATES:], times=table[LOG_TIME:COVARIATES]))
+    anchor.predictors[:, EFFECTS] = -1
+    return anchor
 
 
 def tied(submodel: Submodel, at: Coordinates) -> Coordinates:
     """Straightens the ridge along which cure and latency trade off while the expected number of events stays put."""
-    if submodel.layout.cure_at < 0:
+    if not submodel.intercepts("cure"):
         return at
-    places = {"survival": 0, "cure": submodel.layout.cure_at, "extra": submodel.layout.extra_at}
-    place = places[submodel.family.level]
-    kernel, layout, (table, blocks, runs), *_ = at.anchor
+    # The family's own parameters come last. A latency with no intercept leaves the level to the cure part.
+    place = (submodel.intercepts(submodel.family.level) or submodel.intercepts("cure"))[-1]
     # Weighted to add up to 1 at the centre, where the shear then vanishes.
-    hazards = -pointwise(kernel[0], layout, at.centre[None], np.empty((1, 0, 0)), table, blocks[0], runs, LOG_ZERO)
-    table = table.copy()
-    table[WEIGHT] /= ANCHORS * np.maximum(hazards[:, 0], 1e-8)
+    hazards = -pointwise(0, at.centre[None], np.empty((1, 0, 0)), *leaves(at.anchor))
+    table = at.anchor.rows.table.copy()
+    table[WEIGHT] = 1 / (len(hazards) * np.maximum(hazards[:, 0], 1e-8))
     anchor = at.anchor._replace(rows=at.anchor.rows._replace(table=table))
     value, gradient, _ = log_likelihood(at.centre, np.empty((0, 0)), *leaves(anchor))
     slope = gradient[place] / value[0]

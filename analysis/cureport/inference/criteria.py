@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit
 
-from cureport.compiled.kernels import kernel
+from cureport.compiled.inputs import leaves, likelihood_data
 from cureport.compiled.likelihood import pointwise
 from cureport.compiled.psis import leave_one_out
 from cureport.inference.fitting import Posterior
 from cureport.models.contributions import Survival
-from cureport.models.rows import WEIGHT, Floats, Integers
-from cureport.models.scales import has_constant_fraction
+from cureport.models.rows import WEIGHT, Floats
+from cureport.models.scales import links_of
 from cureport.models.submodels import Submodel
 
 
@@ -32,32 +32,34 @@ class Criteria:
 def posterior_means(submodel: Submodel, parameters: Floats) -> Floats:
     """The shape and a constant cure fraction are averaged as they are reported, and the rest as they are sampled."""
     means = parameters.mean(axis=0)
-    if (at := submodel.layout.shape_at) >= 0:
-        means[at] = np.log(np.exp(parameters[:, at]).mean())
-    if has_constant_fraction(submodel):
-        means[submodel.layout.cure_at] = logit(expit(parameters[:, submodel.layout.cure_at]).mean())
+    shapes, links = submodel.intercepts("shape"), links_of(submodel)
+    for at, link in links.items():
+        if link == "logit":
+            means[at] = logit(expit(parameters[:, at]).mean())
+        elif at in shapes:
+            means[at] = np.log(np.exp(parameters[:, at]).mean())
     return means
 
 
 def criteria_of(submodel: Submodel, posterior: Posterior, loo: bool = True, cores: int = 1) -> Criteria:
-    table, blocks, runs = submodel.data.rows()
-    address, layout = kernel(submodel.likelihood).address, np.array(submodel.layout, np.int64)
+    data = likelihood_data(submodel)
+    (table, blocks, _), arrays = data.rows, leaves(data)
     parameters, effects = posterior.flat()
     centre = posterior_means(submodel, parameters)[None], effects.mean(axis=0, keepdims=True)
     loo = loo and isinstance(submodel.likelihood, Survival)
 
     mean, at_centre, elpd, in_sample, pareto_k = np.zeros((5, table.shape[1]))
 
-    def score(block: Integers) -> None:
-        rows = slice(block[0], block[1])
-        at_centre[rows] = pointwise(address, layout, *centre, table, block, runs, submodel.log_entry)[:, 0]
-        values = pointwise(address, layout, parameters, effects, table, block, runs, submodel.log_entry)
+    def score(index: int) -> None:
+        rows = slice(*blocks[index, :2])
+        at_centre[rows] = pointwise(index, *centre, *arrays)[:, 0]
+        values = pointwise(index, parameters, effects, *arrays)
         mean[rows] = values.mean(axis=1)
         if loo:
             elpd[rows], in_sample[rows], pareto_k[rows] = leave_one_out(values)
 
     with ThreadPoolExecutor(cores) as threads:
-        list((threads.map if cores > 1 else map)(score, blocks))  # each new thread keeps a heap of its own
+        list((threads.map if cores > 1 else map)(score, range(len(blocks))))  # each new thread keeps a heap of its own
     weight, in_own_unit = table[WEIGHT], submodel.to_own_time_unit()
     return Criteria(
         mean_deviance=-2 * float(weight @ (mean + in_own_unit)),

@@ -14,9 +14,8 @@ WALKED_AXES, LEARNT_AXES = 12, 4
 
 def loosest_first(submodel: Submodel, at: Coordinates) -> Coordinates:
     """Turns the axes so that each parameter that is often skewed has one of its own, with the rest following it."""
-    layout = submodel.layout
-    loose = [*range(len(submodel.terms), submodel.size), layout.extra_at, layout.cure_at, 0]
-    loose = [place for place in loose if place >= 0 and not at.level[place]]
+    loose = [*range(len(submodel.terms), submodel.size), *submodel.intercepts("extra", "cure", "survival", "censoring")]
+    loose = [place for place in loose if not at.level[place]]
     rest = [place for place in np.argsort(-np.linalg.norm(at.factor, axis=1)) if place not in loose]
     rotation, _ = np.linalg.qr(at.factor[loose + rest].T)
     return at._replace(factor=at.factor @ rotation)
@@ -43,7 +42,7 @@ def bent(at: Coordinates, fits: list[tuple[Floats, Floats]]) -> Coordinates:
 
 
 def ridge(density: Density, axis: int) -> tuple[Floats, Floats, Floats]:
-    """Walks out along an axis, keeping the later ones at their peak: distances, heights, and those axes' offsets."""
+    """Walks out along an axis, keeping the later ones at their mode: distances, heights, and those axes' offsets."""
     count = len(density.coordinates.centre)
     later = slice(axis + 1, count)
     top = density(np.zeros(density.size))[0]

@@ -1,65 +1,89 @@
-"""What one patient adds to the log-likelihood."""
+"""What one patient adds to the log-likelihood.
 
+A `row` has, by name, each parameter's value, the likelihood's constants, and the patient's own rows.TIMES.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import log_expit
 
-from cureport.models.curve import Curve
-from cureport.models.families import FAMILIES
-from cureport.models.latencies import LATENCIES, Values
+from cureport.models.curve import Curve, latency_in
+from cureport.models.families import FAMILIES, Family
+from cureport.models.latencies import Latency
+from cureport.models.parameters import Named, Parameter, Values
+from cureport.models.rows import CENSORED, EXACT, INTERVAL
 
-# Finite stand-ins for the logs of time 0 and of infinite time, which keep gradients finite too.
-LOG_ZERO, LOG_FOREVER = -1e4, 1e4
-
-
-@dataclass(frozen=True)
-class Row:
-    survival: Values  # the first linear predictor, which is the logit in a censoring model
-    cure: Values
-    shape: Values
-    extra: Values
-    log_time: Values
-    log_end: Values  # of the interval in which an event with a completed time fell
-    background: Values  # the life table's hazard
-    log_entry: Values
+type Contributions = dict[int, Callable[[Named], Values]]  # by kind of observation
 
 
 @dataclass(frozen=True)
 class Survival:
-    """The likelihood of follow-up times."""
+    """The likelihood of follow-up times. With a life table, expected survival to `log_time` is left out."""
 
-    family: str
-    latency: str
-    completed: bool = False
+    family_name: str
+    latency_name: str
+    shape_varies: bool = False
+    events: tuple[int, ...] = (EXACT,)  # the kinds that there can be
     relative: bool = False
     truncated: bool = False
 
-    def curve(self, row: Row) -> Curve:
-        return Curve(FAMILIES[self.family], LATENCIES[self.latency], row.survival, row.cure, row.shape, row.extra)
+    @property
+    def family(self) -> Family:
+        return FAMILIES[self.family_name]
 
-    def surviving(self, row: Row) -> Values:
-        return np.exp(self.curve(row).log_survival(row.log_time))
+    @property
+    def latency(self) -> Latency:
+        return latency_in(self.family, self.latency_name)
 
-    def censored(self, row: Row) -> Values:
+    @property
+    def parameters(self) -> tuple[Parameter, ...]:
+        (location, *shapes), family = self.latency.parameters, self.family.parameters
+        used = [each for each in shapes if each.prior or self.shape_varies]
+        return (location, *family[:1], *used, *family[1:])
+
+    @property
+    def constants(self) -> tuple[str, ...]:
+        return ("spacing",) if self.latency.has_knots else ()
+
+    @property
+    def contributions(self) -> Contributions:
+        formulas = {CENSORED: self.censored, EXACT: self.exact, INTERVAL: self.interval}
+        return {kind: formulas[kind] for kind in (CENSORED, *self.events)}
+
+    def curve(self, row: Named) -> Curve:
+        return Curve(self.family, self.latency, row)
+
+    def survival(self, row: Named) -> Values:
+        return np.exp(self.curve(row).log_survival(row["log_time"]))
+
+    def density(self, row: Named) -> Values:
+        return self.survival(row) * np.exp(self.curve(row).log_hazard(row["log_time"]))
+
+    def censored(self, row: Named) -> Values:
+        """S(t) / S(entry)."""
         curve = self.curve(row)
-        log_survival = curve.log_survival(row.log_time)
-        return log_survival - curve.log_survival(row.log_entry) if self.truncated else log_survival
+        log_survival = curve.log_survival(row["log_time"])
+        return log_survival - curve.log_survival(row["log_entry"]) if self.truncated else log_survival
 
-    def event(self, row: Row) -> Values:
-        curve = self.curve(row)
-        if self.completed:
-            return self.censored(row) + np.log(-np.expm1(-self.hazard_over_interval(curve, row)))
-        log_hazard = curve.log_hazard(row.log_time)
-        return self.censored(row) + (np.log(row.background + np.exp(log_hazard)) if self.relative else log_hazard)
+    def exact(self, row: Named) -> Values:
+        """(h* + h(t)) S(t) / S(entry), where h* is `background`."""
+        log_hazard = self.curve(row).log_hazard(row["log_time"])
+        return self.censored(row) + (np.log(row["background"] + np.exp(log_hazard)) if self.relative else log_hazard)
 
-    def hazard_over_interval(self, curve: Curve, row: Row) -> Values:
-        drop = curve.log_survival(row.log_time) - curve.log_survival(row.log_end)
+    def interval(self, row: Named) -> Values:
+        """(S(t) − exp(−H*) S(end)) / S(entry), where H* is `background`: the life table's hazard over the interval."""
+        return self.censored(row) + np.log(-np.expm1(-self.hazard_over_interval(row)))
+
+    def hazard_over_interval(self, row: Named) -> Values:
+        curve, times = self.curve(row), (row["log_time"], row["log_end"])
+        drop = np.subtract(*map(curve.log_survival, times))
         if self.relative:
-            return drop + row.background
+            return drop + row["background"]
         # Where the curve is flat that difference is all rounding error, but the intensity is then nearly constant.
-        start, end = curve.latent(row.log_time), curve.latent(row.log_end)
-        log_intensity = 0.5 * (curve.log_intensity(row.log_time) + curve.log_intensity(row.log_end))
+        start, end = map(curve.latent, times)
+        log_intensity = 0.5 * np.add(*map(curve.log_intensity, times))
         return np.where(drop > 1e-5, drop, -np.expm1(end - start) * np.exp(start + log_intensity))
 
 
@@ -67,14 +91,13 @@ class Survival:
 class Censoring:
     """The logistic likelihood of whether follow-up ended in an event."""
 
-    def surviving(self, row: Row) -> Values:
-        return np.exp(self.censored(row))
+    parameters = (Parameter("censoring", "censoring", "intercept"),)
+    constants = ()
+    shape_varies = False
 
-    def censored(self, row: Row) -> Values:
-        return log_expit(-row.survival)
-
-    def event(self, row: Row) -> Values:
-        return log_expit(row.survival)
+    @property
+    def contributions(self) -> Contributions:
+        return {CENSORED: lambda row: log_expit(-row["censoring"]), EXACT: lambda row: log_expit(row["censoring"])}
 
 
 type Likelihood = Survival | Censoring

@@ -2,11 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from cureport.models.families import Family
-from cureport.models.latencies import Latency, Values
+from cureport.models.latencies import LATENCIES, Latency
+from cureport.models.parameters import Named, Values
+
+
+def latency_in(family: Family, name: str) -> Latency:
+    latency = LATENCIES[name]
+    return (family.cure_scale and latency.beside_cure) or latency
 
 
 @dataclass(frozen=True)
@@ -15,36 +22,33 @@ class Curve:
 
     family: Family
     latency: Latency
-    survival: Values  # the two linear predictors
-    cure: Values
-    shape: Values
-    extra: Values
+    parameters: Named
 
-    def standardised(self, log_time: Values) -> Values:
-        return self.latency.standardised(log_time, self.survival, self.shape)
+    @cached_property
+    def family_parameters(self) -> Named:
+        if not self.latency.log_causes:
+            return self.parameters
+        more = self.latency.log_causes(self.parameters)
+        return {**self.parameters, "cure": self.parameters["cure"] + (-more if self.family.predicts_cure else more)}
 
     def latent(self, log_time: Values) -> Values:
-        return self.latency.log_survival(self.standardised(log_time))
+        return self.latency.log_survival(self.parameters, log_time)
 
     def log_survival(self, log_time: Values) -> Values:
-        return self.family.log_survival(self.cure, self.extra, self.latent(log_time))
+        return self.family.log_survival(self.family_parameters, self.latent(log_time))
 
     def log_intensity(self, log_time: Values) -> Values:
-        return self.family.log_intensity(self.cure, self.extra, self.latent(log_time))
+        return self.family.log_intensity(self.family_parameters, self.latent(log_time))
 
     def log_hazard(self, log_time: Values) -> Values:
-        slope = np.log(self.latency.stretch(self.shape)) - log_time
-        return self.log_intensity(log_time) + self.latency.log_density(self.standardised(log_time)) + slope
-
-    def cure_fraction(self) -> Values:
-        return self.family.cure_fraction(self.cure, self.extra)
+        return self.log_intensity(log_time) + self.latency.log_density(self.parameters, log_time)
 
 
 def time_when(falling: Callable[[Values], Values], target: Values) -> Values:
     """When a falling function of log time reaches `target`, by bisection: infinity if it never does."""
     limit = 64.0
     log_time, step = np.zeros(np.shape(target)), limit / 2
-    with np.errstate(over="ignore", divide="ignore"):
+    with np.errstate(all="ignore"):
         for _ in range(48):
             log_time = log_time + np.where(falling(log_time) > target, step, -step)
             step /= 2

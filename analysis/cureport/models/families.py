@@ -1,25 +1,25 @@
 """Cure families: how the number of latent causes turns a latency into the population's survival.
 
-Each is declared once, in NumPy, as functions of `cure` (the cure part's linear predictor), `extra` (the family's own
-positive parameter, if any) and `latent` (log S0, the log survival of one latent cause).
+Each is declared once, in NumPy, as functions of its parameters by name and of `latent`: log S0, the log survival of one
+latent cause. `cure` is the cure part's linear predictor.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from scipy.special import expit, log_expit
 
-from cureport.models.latencies import Values
+from cureport.models.parameters import Named, Parameter, Role, Values
 
-type Formula = Callable[[Values, Values, Values], Values]
+type Formula = Callable[[Named, Values], Values]
 
 
 @dataclass(frozen=True)
 class Family:
     name: str
     title: str
+    parameters: tuple[Parameter, ...]  # `cure` first
     log_survival: Formula
     log_intensity: Formula  # log of -d log S / d F0, so that the hazard is the intensity times f0
     equation: str
@@ -28,13 +28,16 @@ class Family:
     cure_scale: str | None  # what the cure part's predictor is; None where nobody is cured
     cure_ratio: str = ""  # what its exponentiated coefficients are
     predicts_cure: bool = False  # whether the predictor is the logit of the cure fraction itself
-    extra: str | None = None
     single_cause: bool = False  # whether S0 is the survival of the uncured
     # The parameter that the cumulative hazard is most nearly proportional to. The sampler ties it to the others.
-    level: Literal["survival", "cure", "extra"] = "survival"
+    level: Role = "survival"
 
-    def cure_fraction(self, cure: Values, extra: Values) -> Values:
-        return np.exp(self.log_survival(cure, extra, -np.inf)) + np.zeros_like(cure)
+    @property
+    def extra(self) -> str | None:
+        return next((parameter.name for parameter in self.parameters if parameter.role == "extra"), None)
+
+    def cure_fraction(self, p: Named) -> Values:
+        return np.exp(self.log_survival(p, -np.inf))
 
 
 def log_blend(logit: Values, latent: Values) -> Values:
@@ -42,14 +45,21 @@ def log_blend(logit: Values, latent: Values) -> Values:
     return np.log(expit(logit) + expit(-logit) * np.exp(latent))
 
 
+def log_dispersed(p: Named, latent: Values) -> Values:
+    """log(1 + αθ F0)."""
+    return np.log1p(-p["dispersion"] * np.exp(p["cure"]) * np.expm1(latent))
+
+
+CAUSES = Parameter("cure", "cure", "causes")
 FAMILIES = {
     family.name: family
     for family in (
         Family(
             "mixture",
             "mixture cure",
-            log_survival=lambda cure, _, latent: log_blend(cure, latent),
-            log_intensity=lambda cure, _, latent: log_expit(-cure) - log_blend(cure, latent),
+            (Parameter("cure", "cure", "cure_logit"),),
+            log_survival=lambda p, latent: log_blend(p["cure"], latent),
+            log_intensity=lambda p, latent: log_expit(-p["cure"]) - log_blend(p["cure"], latent),
             equation=r"S(t) = \pi + (1 - \pi) S_0(t)",
             spoken="S of t is pi plus one minus pi times S nought of t",
             description="A fraction π of patients is cured, and the rest have the survival function S₀.",
@@ -61,8 +71,9 @@ FAMILIES = {
         Family(
             "poisson",
             "Poisson promotion-time",
-            log_survival=lambda cure, _, latent: np.exp(cure) * np.expm1(latent),
-            log_intensity=lambda cure, _, latent: cure,
+            (CAUSES,),
+            log_survival=lambda p, latent: np.exp(p["cure"]) * np.expm1(latent),
+            log_intensity=lambda p, latent: p["cure"],
             equation=r"S(t) = \exp(-\theta (1 - S_0(t)))",
             spoken="S of t is the exponential of minus theta times one minus S nought of t",
             description="Each patient has a Poisson number of latent causes, with mean θ. One with none is cured.",
@@ -73,36 +84,37 @@ FAMILIES = {
         Family(
             "negative-binomial",
             "negative binomial promotion-time",
-            log_survival=lambda cure, alpha, latent: -(1 / alpha) * np.log1p(-alpha * np.exp(cure) * np.expm1(latent)),
-            log_intensity=lambda cure, alpha, latent: cure - np.log1p(-alpha * np.exp(cure) * np.expm1(latent)),
+            (CAUSES, Parameter("dispersion", "extra", "log_extra", "log", part="cure")),
+            log_survival=lambda p, latent: -(1 / p["dispersion"]) * log_dispersed(p, latent),
+            log_intensity=lambda p, latent: p["cure"] - log_dispersed(p, latent),
             equation=r"S(t) = (1 + \alpha \theta (1 - S_0(t)))^{-1 / \alpha}",
             spoken="S of t is one plus alpha theta times one minus S nought of t, to the power minus one over alpha",
             description="Each patient has a negative binomial number of latent causes, with mean θ and dispersion α. "
             "One with none is cured.",
             cure_scale="log θ",
             cure_ratio="ratio of the mean number of latent causes",
-            extra="dispersion",
             level="cure",
         ),
         Family(
             "binomial",
             "binomial promotion-time",
-            log_survival=lambda cure, size, latent: size * log_blend(-cure, latent),
-            log_intensity=lambda cure, size, latent: np.log(size) + log_expit(cure) - log_blend(-cure, latent),
+            (CAUSES, Parameter("size", "extra", "log_extra", "log", part="cure")),
+            log_survival=lambda p, latent: p["size"] * log_blend(-p["cure"], latent),
+            log_intensity=lambda p, latent: np.log(p["size"]) + log_expit(p["cure"]) - log_blend(-p["cure"], latent),
             equation=r"S(t) = (1 - p (1 - S_0(t)))^{r}",
             spoken="S of t is one minus p times one minus S nought of t, to the power r",
             description="Each patient has a binomial number of latent causes, with probability p and a size r that "
             "may be any positive number. One with none is cured.",
             cure_scale="logit p",
             cure_ratio="odds ratio that a latent cause is present",
-            extra="size",
             level="extra",
         ),
         Family(
             "none",
             "no-cure",
-            log_survival=lambda cure, _, latent: latent,
-            log_intensity=lambda cure, _, latent: -latent,
+            (),
+            log_survival=lambda _, latent: latent,
+            log_intensity=lambda _, latent: -latent,
             equation=r"S(t) = S_0(t)",
             spoken="S of t is S nought of t",
             description="Nobody is cured.",

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import logit
 
 from cureport.models.areas import icar
-from cureport.models.priors import LARGEST_SD, SMALLEST_SD, AreaPrior, Prior
+from cureport.models.priors import DEGREES_OF_FREEDOM, LARGEST_SD, SMALLEST_SD, AreaPrior, Prior
 from cureport.models.rows import Floats
 from cureport.models.scales import area_scales_of, prior_units_of
 from cureport.models.submodels import Submodel
@@ -13,7 +13,8 @@ from cureport.models.submodels import Submodel
 def coefficient_draws(prior: Prior, count: int, rng: np.random.Generator) -> Floats:
     if prior.kind == "logistic":
         return rng.logistic(0, prior.scale, count)
-    return rng.normal(0, prior.scale if prior.kind == "normal" else rng.uniform(SMALLEST_SD, LARGEST_SD, count), count)
+    sd = rng.uniform(SMALLEST_SD, LARGEST_SD, count) if prior.kind == "uniform-sd" else prior.scale
+    return rng.normal(0, sd, count)
 
 
 def sd_draws(prior: AreaPrior, count: int, rng: np.random.Generator) -> Floats:
@@ -22,11 +23,11 @@ def sd_draws(prior: AreaPrior, count: int, rng: np.random.Generator) -> Floats:
 
 def prior_draws(submodel: Submodel, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """Parameters, (draws, parameters), on the sampler's scale; and area effects, (draws, parts, areas)."""
-    terms, units = len(submodel.terms), prior_units_of(submodel)
     parameters = np.zeros((count, submodel.size))
-    parameters[:, :terms] = np.transpose([coefficient_draws(prior, count, rng) for prior in submodel.priors])
-    linear = parameters[:, :terms] - units.offset - units.per_shape * np.exp(parameters @ units.shape_picker)
-    parameters[:, :terms] = np.linalg.solve(units.matrix[:terms].T, linear.T).T
+    stated = np.transpose([coefficient_draws(prior, count, rng) for prior in submodel.priors])
+    if (shared := np.array([prior.kind == "shared-sd" for prior in submodel.priors])).any():
+        stated[:, shared] /= np.sqrt(rng.chisquare(DEGREES_OF_FREEDOM, (count, 1)) / DEGREES_OF_FREEDOM)
+    parameters[:, : len(submodel.terms)] = prior_units_of(submodel).redo(stated)
 
     scales = area_scales_of(submodel)
     effects = rng.standard_normal((count, len(submodel.effects), submodel.neighbours.count))

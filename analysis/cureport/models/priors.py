@@ -10,11 +10,15 @@ from cureport.study.schema import Priors
 
 # The paper's U(0, 10) on each coefficient's SD gives an infinite spike at zero, which makes the sampler diverge.
 SMALLEST_SD, LARGEST_SD = 0.01, 10.0
+# Of the t that a spline's second differences follow, once their inverse-gamma variance is integrated out (Lang and
+# Brezger 2004, J Comput Graph Stat 13:183). With no SD to sample, there is no funnel.
+DEGREES_OF_FREEDOM = 6.0
 
 
 @dataclass(frozen=True)
 class Prior:
-    kind: Literal["normal", "logistic", "uniform-sd"]  # the last is a normal whose SD is itself uniform
+    # The last two are normals with an unknown SD: a uniform one for each, or one for all, which makes them jointly t.
+    kind: Literal["normal", "logistic", "uniform-sd", "shared-sd"]
     scale: float = 1.0
     as_reported: bool = False  # otherwise on the sampler's scale, which is free of units
 
@@ -37,6 +41,13 @@ class PriorSet:
     log_shape: Prior  # of the Weibull
     log_spread: Prior  # the scale of log time, in an accelerated failure time latency
     log_extra: Prior
+    shape_coefficient: Prior
+    growth: Prior  # the Gompertz's shape
+    log_growth: Prior  # the same, in a cure family
+    skew: Prior
+    spline_slope: Prior  # of the log weights, from one basis to the next
+    spline_curvature: Prior
+    wave: Prior  # a covariate's coefficient on the first
     area_sd: AreaPrior  # each of the two SDs of `bym`, or the one of `iid`
     other_area_sd: AreaPrior  # the total SD of `bym2`, and any SD in the cure part
 
@@ -51,6 +62,13 @@ def weakly_informative(width: float) -> PriorSet:
         log_shape=Prior("normal", width),
         log_spread=Prior("normal", width),
         log_extra=Prior("normal", width),
+        shape_coefficient=Prior("normal", width),
+        growth=Prior("normal", width),
+        log_growth=Prior("normal", 1.5 * width),
+        skew=Prior("normal", 1.5 * width),
+        spline_slope=Prior("normal", 1.5 * width),
+        spline_curvature=Prior("shared-sd", 0.7 * width),
+        wave=Prior("normal", width),
         area_sd=AreaPrior(scale=width),
         other_area_sd=AreaPrior(scale=width),
     )

@@ -3,15 +3,16 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from cureport.models.curve import Curve, time_when
-from cureport.models.families import FAMILIES
-from cureport.models.latencies import LATENCIES, Values
+from cureport.models.contributions import Survival
+from cureport.models.curve import time_when
+from cureport.models.parameters import LOG_ZERO, Values
 
 
 def event_times(
-    family: str, latency: str, survival: Values, cure: Values, shape: Values, extra: Values, rng: np.random.Generator
+    family: str, latency: str, rng: np.random.Generator, log_entry: Values = LOG_ZERO, **parameters: Values
 ) -> NDArray[np.float64]:
-    """One time for each element of the linear predictors `survival` and `cure`: infinity for the cured."""
-    distribution = LATENCIES[latency]
-    curve = Curve(FAMILIES[family], distribution, survival, cure, shape if distribution.has_shape else 1.0, extra)
-    return time_when(curve.log_survival, -rng.standard_exponential(np.broadcast(survival, cure).shape))
+    """One time for each element of the parameters, which broadcast, given survival to entry: infinity for the cured."""
+    log_survival = Survival(family, latency).curve(parameters).log_survival
+    with np.errstate(all="ignore"):
+        at_entry = log_survival(log_entry)
+    return time_when(log_survival, at_entry - rng.standard_exponential(np.broadcast(*parameters.values()).shape))

@@ -1,4 +1,4 @@
-"""A model's halves: survival, and censoring. They share no parameter, so each is fitted alone."""
+"""A model's submodels: survival, and censoring. They share no parameter, so each is fitted alone."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -8,16 +8,18 @@ import numpy as np
 import pandas as pd
 
 from cureport.cohort.patients import Patients
-from cureport.errors import InputError, suggestion
+from cureport.errors import InputError
 from cureport.geography.atlas import Atlas
 from cureport.models.areas import MAX_WORK, Neighbours, icar
-from cureport.models.contributions import LOG_FOREVER, LOG_ZERO, Censoring, Likelihood, Survival
-from cureport.models.curve import Curve
+from cureport.models.contributions import Censoring, Likelihood, Survival
 from cureport.models.design import Design, Term, design_of
-from cureport.models.families import FAMILIES, Family
-from cureport.models.latencies import LATENCIES, Latency, Values
-from cureport.models.priors import PRIOR_SETS, AreaPrior, Prior
-from cureport.models.rows import Floats, Layout, Merged, merge
+from cureport.models.families import Family
+from cureport.models.latencies import Latency
+from cureport.models.parameters import Parameter, Role
+from cureport.models.priors import PRIOR_SETS, AreaPrior, Prior, PriorSet
+from cureport.models.rows import COVARIATES, EXACT, Floats, Merged, Predictor, merge
+from cureport.models.specification import check_model, survival_parts
+from cureport.models.times import TimeScale, event_kinds, observations, time_scale_of
 from cureport.study.schema import AreaEffect, Model, Part, Priors
 
 TIED = 5  # events; with fewer, the prior holds the shape
@@ -38,82 +40,76 @@ class Effect:
 
 @dataclass(frozen=True)
 class Submodel:
-    """All that a fit depends on. Its parameters are those of `terms`, then one or two for each of `effects`."""
+    """All that a fit depends on. Its vector has a place for each of `terms`, then one or two for each of `effects`."""
 
     likelihood: Likelihood
     designs: dict[str, Design]  # by part
     terms: tuple[Term, ...]
     priors: tuple[Prior, ...]  # one for each term
-    layout: Layout
+    predictors: dict[Parameter, Predictor]
     effects: tuple[Effect, ...]
     neighbours: Neighbours
     data: Merged
-    log_time_scale: float  # the sampler measures time in units of a typical event time
-    log_entry: float
+    time_scale: TimeScale
 
     @property
     def size(self) -> int:
         return len(self.terms) + sum(1 + effect.spatial for effect in self.effects)
 
-    def to_own_time_unit(self) -> Floats:
-        """What each row's log-likelihood gains when time goes back to the data's unit: only densities have one."""
-        exact = isinstance(self.likelihood, Survival) and not self.likelihood.completed
-        return -self.log_time_scale * exact * self.data.event.astype(float)
-
-    def curve(self, parameters: Floats, columns: Floats, effects: Floats | None = None) -> Curve:
-        """Survival on the sampler's time scale. `effects` is (..., parts, rows): those of each row's area."""
-        survival, cure, shape, extra = self.layout.predictors(parameters, columns)
-        if effects is not None and self.layout.first_effects >= 0:
-            survival = survival + effects[..., self.layout.first_effects, :]
-        if effects is not None and self.layout.cure_effects >= 0:
-            cure = cure + effects[..., self.layout.cure_effects, :]
-        return Curve(self.family, self.latency, survival, cure, shape, extra)
-
     @property
     def family(self) -> Family:
-        return FAMILIES[cast(Survival, self.likelihood).family]
+        return cast(Survival, self.likelihood).family
 
     @property
     def latency(self) -> Latency:
-        return LATENCIES[cast(Survival, self.likelihood).latency]
+        return cast(Survival, self.likelihood).latency
+
+    @property
+    def constants(self) -> dict[str, float]:
+        return {name: getattr(self.time_scale, name) for name in self.likelihood.constants}
+
+    def intercepts(self, *roles: Role) -> list[int]:
+        """Their places in the vector, role by role."""
+        found = (each for role in roles for parameter, each in self.predictors.items() if parameter.role == role)
+        return [each.intercept for each in found if each.intercept >= 0]
+
+    @property
+    def parts_of_cure(self) -> tuple[str, ...]:
+        """Those whose covariates bear on the cure fraction."""
+        return ("cure", "shape") if self.latency.log_causes else ("cure",)
+
+    def has_effects(self, part: str) -> bool:
+        return any(effect.part == part for effect in self.effects)
+
+    def to_own_time_unit(self) -> Floats:
+        """What each row's log-likelihood gains when time goes back to the data's unit: only densities have one."""
+        return -np.log(self.time_scale.unit) * (self.data.kind == EXACT)
 
 
-def scaled_log_time(time: Values, log_time_scale: float) -> Floats:
-    with np.errstate(divide="ignore"):
-        return np.clip(np.log(time) - log_time_scale, LOG_ZERO, LOG_FOREVER)
-
-
-def check_model(model: Model) -> None:
-    for key, known in (("family", FAMILIES), ("latency", LATENCIES)):
-        if (name := getattr(model, key)) not in known:
-            raise InputError(f'Model "{model.name}": {key} = "{name}" is unknown. {suggestion(name, known)}')
-
-
-def submodels_of(model: Model, priors: Priors, patients: Patients, atlas: Atlas | None) -> dict[str, Submodel]:
-    """The survival half and, if the model has one, the censoring half."""
+def submodels_of(
+    model: Model, priors: Priors, patients: Patients, atlas: Atlas | None, time_scale: TimeScale | None = None
+) -> dict[str, Submodel]:
+    """The survival submodel and, if the model has one, the censoring submodel."""
     check_model(model)
-    likelihood = Survival(
-        model.family,
-        model.latency,
-        completed=patients.time_is == "completed",
-        relative=patients.background_hazard is not None,
-        truncated=patients.entry > 0,
-    )
-    parts = {"survival": model.survival} | ({"cure": model.cure} if FAMILIES[model.family].cure_scale else {})
+    parts = survival_parts(model)
+    relative, truncated = patients.background_hazard is not None, bool(patients.entry or patients.entries is not None)
+    likelihood = Survival(model.family, model.latency, "shape" in parts, event_kinds(patients), relative, truncated)
     try:
         refuse_tied(patients)
-        submodels = {"survival": submodel_of(likelihood, parts, priors, patients, atlas)}
+        time_scale = time_scale or time_scale_of(likelihood, patients)
+        found = {"survival": submodel_of(likelihood, parts, PRIOR_SETS[priors], patients, atlas, time_scale)}
         if model.censoring:
-            submodels["censoring"] = submodel_of(Censoring(), {"censoring": model.censoring}, priors, patients, atlas)
+            parts = {"censoring": model.censoring}
+            found["censoring"] = submodel_of(Censoring(), parts, PRIOR_SETS[priors], patients, atlas, TimeScale())
     except InputError as error:
         raise InputError(f'Model "{model.name}": {error}') from None
-    return submodels
+    return found
 
 
 def refuse_tied(patients: Patients) -> None:
     """A density can be made as high as one likes at a single time, so a latency's shape has no posterior there."""
     times = patients.time[patients.event]
-    if patients.time_is == "exact" and len(times) >= TIED and times.min() == times.max():
+    if len(times) >= TIED and times.min() == patients.latest[patients.event].max():
         raise InputError(
             "every event has the same time, so the data do not show when events happen. Check that time under [data] "
             "is the column of each patient's own follow-up, and not of a fixed visit."
@@ -121,32 +117,32 @@ def refuse_tied(patients: Patients) -> None:
 
 
 def submodel_of(
-    likelihood: Likelihood, parts: dict[str, Part], priors: Priors, patients: Patients, atlas: Atlas | None
+    likelihood: Likelihood,
+    parts: dict[str, Part],
+    priors: PriorSet,
+    patients: Patients,
+    atlas: Atlas | None,
+    time_scale: TimeScale,
 ) -> Submodel:
     designs = {name: design_of(name, part.covariates, patients.covariates) for name, part in parts.items()}
-    chosen = PRIOR_SETS[priors]
     effects = tuple(
-        Effect(name, part.area, chosen.other_area_sd if part.area == "bym2" or name == "cure" else chosen.area_sd)
+        Effect(name, part.area, priors.other_area_sd if part.area == "bym2" or name == "cure" else priors.area_sd)
         for name, part in parts.items()
         if part.area != "none"
     )
-    parameters = parameters_of(likelihood, designs, priors)
-    terms = tuple(parameters)
-    times, scale = np.zeros((3, len(patients))), 0.0
-    if isinstance(likelihood, Survival):
-        times, scale = times_of(patients)
-    area = patients.area.codes if effects and patients.area is not None else np.zeros(len(patients), int)
+    terms, predictors = laid_out(likelihood, designs, effects, priors)
+    area = patients.area.codes if effects and patients.area is not None else 0
+    observed = observations(patients, time_scale) if isinstance(likelihood, Survival) else (EXACT * patients.event,)
     return Submodel(
         likelihood,
         designs,
-        terms,
-        tuple(parameters.values()),
-        layout_of(terms, designs, effects),
+        tuple(disambiguate_term(term, terms) for term in terms),
+        tuple(terms.values()),
+        predictors,
         effects,
         neighbours_of(effects, patients, atlas),
-        merge(patients.event, area, times, columns_of(designs, patients.covariates)),
-        log_time_scale=scale,
-        log_entry=float(scaled_log_time(patients.entry, scale)),
+        merge(columns_of(designs, patients.covariates), area, *observed),
+        time_scale,
     )
 
 
@@ -154,37 +150,33 @@ def columns_of(designs: dict[str, Design], frame: pd.DataFrame) -> Floats:
     return np.vstack([design.columns(frame) for design in designs.values()])
 
 
-def times_of(patients: Patients) -> tuple[Floats, float]:
-    """Each patient's log time, log end of interval and background hazard; and the log of the unit they are in."""
-    completed = patients.time_is == "completed"
-    midpoint = patients.exits
-    scale = float(np.log(np.sort(midpoint[patients.event])).mean())
-    log_time = scaled_log_time(np.where(patients.event, patients.time, midpoint), scale)
-    background = np.zeros(len(patients))
-    if patients.background_hazard is not None:
-        # An interval is one of the data's own units wide. The floor keeps a late death's likelihood above zero.
-        background = np.maximum(patients.background_hazard * (1.0 if completed else np.exp(scale)), 1e-12)
-    return np.array([log_time, scaled_log_time(patients.time + completed, scale), background * patients.event]), scale
-
-
-def parameters_of(likelihood: Likelihood, designs: dict[str, Design], priors: Priors) -> dict[Term, Prior]:
-    chosen = PRIOR_SETS[priors]
-    parameters = {}
-    for part, design in designs.items():
-        prior = chosen.intercept
-        if part == "cure" and isinstance(likelihood, Survival):
-            logit = chosen.cure_logit if design.terms else chosen.cure_fraction
-            prior = logit if FAMILIES[likelihood.family].predicts_cure else chosen.causes
-        parameters[Term(part, "intercept")] = prior
-        parameters |= dict.fromkeys(design.terms, chosen.coefficient)
-    if isinstance(likelihood, Survival):
-        if (latency := LATENCIES[likelihood.latency]).has_shape:
-            parameters[Term("survival", "shape")] = (
-                chosen.log_shape if latency.proportional_hazards else chosen.log_spread
-            )
-        if extra := FAMILIES[likelihood.family].extra:
-            parameters[Term("cure", extra)] = chosen.log_extra
-    return {disambiguate_term(term, parameters): prior for term, prior in parameters.items()}
+def laid_out(
+    likelihood: Likelihood, designs: dict[str, Design], effects: tuple[Effect, ...], priors: PriorSet
+) -> tuple[dict[Term, Prior], dict[Parameter, Predictor]]:
+    """Each parameter's intercept and then its coefficients, one parameter after another."""
+    starts = dict(
+        zip(designs, COVARIATES + np.cumsum([0, *(len(each.terms) for each in designs.values())]), strict=False)
+    )
+    rows = {effect.part: row for row, effect in enumerate(effects)}
+    terms: dict[Term, Prior] = {}
+    predictors: dict[Parameter, Predictor] = {}
+    for parameter in likelihood.parameters:
+        role, intercept = parameter.role, -1
+        own = designs[role].terms if role in designs else ()
+        if parameter.prior:
+            intercept = len(terms)
+            term = Term(role, "intercept") if role in designs else Term(parameter.part, parameter.name)
+            constant_fraction = parameter.prior == "cure_logit" and not own
+            terms[term] = priors.cure_fraction if constant_fraction else getattr(priors, parameter.prior)
+        per_row = bool(own) or role in rows or not predictors
+        predictors[parameter] = Predictor(
+            intercept, len(terms), int(starts.get(role, -1)), len(own), rows.get(role, -1), per_row
+        )
+        prior = getattr(priors, parameter.coefficient_prior)
+        if parameter.name != role:  # several parameters share the part's covariates
+            own = tuple(replace(term, part="varying", term=f"{term.term} ({parameter.name})") for term in own)
+        terms |= dict.fromkeys(own, replace(prior, scale=prior.scale / parameter.shrinkage))
+    return terms, predictors
 
 
 def disambiguate_term(term: Term, terms: Iterable[Term]) -> Term:
@@ -196,22 +188,6 @@ def disambiguate_term(term: Term, terms: Iterable[Term]) -> Term:
         *(other.term for other in terms if other.part == term.part and not other.variable),
     }
     return replace(term, term=f"{term.term} (covariate)") if term.variable and term.term in own else term
-
-
-def layout_of(terms: tuple[Term, ...], designs: dict[str, Design], effects: tuple[Effect, ...]) -> Layout:
-    def position(found: list[bool]) -> int:
-        return found.index(True) if any(found) else -1
-
-    first = next(iter(designs))
-    return Layout(
-        first_columns=len(designs[first].terms),
-        cure_at=position([term == Term("cure", "intercept") for term in terms]),
-        cure_columns=len(designs["cure"].terms) if "cure" in designs else 0,
-        shape_at=position([term == Term("survival", "shape") for term in terms]),
-        extra_at=position([term.part == "cure" and not term.variable and term.term != "intercept" for term in terms]),
-        first_effects=position([effect.part == first for effect in effects]),
-        cure_effects=position([effect.part == "cure" for effect in effects]),
-    )
 
 
 def neighbours_of(effects: tuple[Effect, ...], patients: Patients, atlas: Atlas | None) -> Neighbours:

@@ -6,7 +6,8 @@ hpd_upper, ess_bulk, ess_tail, r_hat`.
 
 fit          model, family, latency, priors, dic, pd, mean_deviance, dic_survival, pd_survival, dic_censoring,
              pd_censoring, elpd_loo, elpd_loo_se, p_loo, elpd_difference, elpd_difference_se, pareto_k_high,
-             max_r_hat, min_ess_bulk, min_ess_tail, divergences, draws, attempts, converged, chosen, remark, misfit
+             max_r_hat, min_ess_bulk, min_ess_tail, divergences, draws, attempts, converged, chosen, remark, misfit,
+             time_scale, last_knot
 estimates    model, part, term, variable, level, SUMMARY, ratio, ratio_lower, ratio_upper, meaning, remark
 sensitivity  model, priors, part, term, variable, level, SUMMARY, converged; `fraction` is the cohort's mean
 cure         model, variable, level, SUMMARY, misfit, verdict
@@ -21,6 +22,8 @@ curves       model, variable, level, curve, time, mean, lower, upper, extrapolat
              entry), `replicated` (Kaplan-Meier curves of cohorts drawn from the posterior) or `prior`
 follow_up    family, latency, aic, cure_fraction, receus_ratio, maller_zhou_p; and with covariates: adjusted_aic,
              adjusted_cure_fraction, adjusted_receus_ratio
+late_hazard  start, mean, lower, upper: the (excess) hazard a year from `start` on, by a spline with no cure
+hazard_ratios  model, part, term, variable, level, time, mean, lower, upper, extrapolated; `mean` is geometric
 
 A table with no rows is left out. A model has rows only for the groups that it contains.
 Groups in `curves` are their own patients; elsewhere they are standardised over the
@@ -34,10 +37,25 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cureport.study.schema import Model
+from cureport.study.schema import Model, Part
 
 type Verdict = Literal["supported", "model-dependent", "not supported"]
+type Rule = Literal["named", "alone", "simplest", "none converged"]  # by which a model is featured
+type Ground = Literal[
+    "plateau",
+    "deaths go on",
+    "no fall",
+    "few left",
+    "slow deaths",
+    "uncertain",
+    "late fit unconverged",
+    "unconverged",
+    "misfit",
+    "extrapolates",
+    "priors",
+]
 
+BY_GROUP = ("cure", "quantities", "changes", "curves")  # the tables whose rows can misfit
 NOTABLE_GAP = 0.02  # in survival: a large cohort shows up departures from a model that are too small to matter
 
 
@@ -46,6 +64,7 @@ class Methods:
     """One model as it was really fitted, in plain Unicode text."""
 
     model: Model
+    parts: dict[str, Part]  # with each covariate where it acts
     summary: str  # such as "Weibull mixture cure model"
     predictors: tuple[str, ...]  # a sentence for each part
     sentences: tuple[str, ...]  # on splines, area effects and the likelihood
@@ -54,6 +73,7 @@ class Methods:
     ratios: dict[str, str]  # for each part, what its exponentiated coefficients are
     references: dict[str, str]  # for each category, its reference level
     citations: tuple[str, ...]
+    intercepts_in: str  # the unit of time
 
 
 @dataclass(frozen=True)
@@ -68,7 +88,7 @@ class Analysis:
     choice: str = ""  # a sentence on how it was chosen
     verdict: Verdict = "not supported"
     reasons: tuple[str, ...] = ()  # sentences behind the verdict
-    cure_range: tuple[float, float] | None = None  # across the best screening fits, and the featured model's
+    cure_range: tuple[float, float] | None = None  # the cure fractions that the data leave open
     methods: tuple[Methods, ...] = ()
 
 

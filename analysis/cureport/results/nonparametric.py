@@ -33,19 +33,27 @@ class Steps:
             return self.survival**spread, self.survival ** (1 / spread)
 
 
-def kaplan_meier(time: ArrayLike, event: ArrayLike, time_is: TimeIs = "exact", entry: float = 0.0) -> Steps:
+def kaplan_meier(
+    time: ArrayLike, event: ArrayLike, time_is: TimeIs = "exact", entry: float = 0.0, entries: Floats | None = None
+) -> Steps:
     """The product-limit estimate with Greenwood's variance, given survival to `entry`.
 
     Completed times make it the actuarial estimate: the censored are at risk for half of their last unit of time, and
-    the curve steps at the unit's end.
+    the curve steps at the unit's end. With `entries`, each patient is at risk only after their own.
     """
     times, position = np.unique(np.asarray(time, float), return_inverse=True)
     leaving = np.bincount(position, minlength=len(times))
     events = np.bincount(position, np.asarray(event, float), minlength=len(times))
     at_risk = leaving[::-1].cumsum()[::-1].astype(float)
+    if entries is not None:
+        # Whoever enters at the start of a completed unit is at risk in it.
+        at_risk -= len(entries) - np.searchsorted(
+            np.sort(entries), times, "right" if time_is == "completed" else "left"
+        )
     if time_is == "completed":
         times, at_risk = times + 1, at_risk - (leaving - events) / 2
-    times, at_risk, events = times[events > 0], at_risk[events > 0], events[events > 0]
+    steps = (events > 0) & ((times > entry) | (entries is None))
+    times, at_risk, events = times[steps], at_risk[steps], events[steps]
     with np.errstate(divide="ignore"):
         variance = np.cumsum(events / (at_risk * (at_risk - events)))
     return Steps(np.r_[entry, times], np.r_[1.0, np.cumprod(1 - events / at_risk)], np.r_[0.0, variance])

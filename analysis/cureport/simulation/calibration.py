@@ -14,32 +14,42 @@ import pandas as pd
 from scipy import stats
 
 from cureport.cohort.patients import Patients
-from cureport.compiled.kernels import kernel
+from cureport.compiled.inputs import leaves, likelihood_data
 from cureport.compiled.likelihood import pointwise
 from cureport.execution.workers import Failure, Workers
 from cureport.geography.atlas import Atlas
 from cureport.inference.fitting import fit_submodel
-from cureport.models.curve import time_when
+from cureport.inference.prediction import Fit, patient_parameters, predict_event_times
+from cureport.models.latencies import LATENCIES
 from cureport.models.prior_draws import prior_draws
 from cureport.models.priors import AreaPrior
-from cureport.models.rows import BACKGROUND, LOG_END, LOG_TIME, WEIGHT, Floats
+from cureport.models.rows import WEIGHT, Floats
 from cureport.models.scales import reported
-from cureport.models.submodels import Submodel, columns_of, submodels_of
+from cureport.models.submodels import Submodel, submodels_of
+from cureport.models.times import TimeScale
 from cureport.progress import Progress
 from cureport.study.schema import Model, Part, Sampler, TimeIs
 
 PATIENTS, FEWEST = 80, 10  # in a cohort; and with an event, or without one
 TIME_SCALE, LONGEST = 12.0, 48  # in months: the unit that the priors are stated in, and the longest follow-up
+KNOTS, VISITS = TimeScale(3.0, 50.0), 6.0
 SHORTEST = 1e-25  # the search for an event time stops near here
 RANKED = 99  # draws that the truth is ranked among
 QUICK = Sampler(chains=2, draws=400, tune=150, retries=0)
 LEVEL = 0.01  # the chance that a whole run fails although all is right
 # Five areas that touch, a separate pair, and an island. The second area has no patients.
 MAP = Atlas(tuple("abcdefgh"), tuple("abcdefgh"), np.array([(0, 1), (1, 2), (1, 3), (2, 3), (3, 4), (5, 6)]))
+# A grid of 100 areas has enough dimensions for the steps that are exact for a normal.
+GRID = Atlas(
+    tuple(map(str, range(100))),
+    tuple(map(str, range(100))),
+    np.array([(k, k + step) for k in range(100) for step in (1, 10) if k + step < 100 and (step > 1 or k % 10 < 9)]),
+)
 WATCHED = {"largest component": 0, "no patients": 1, "pair": 5, "island": 7}
 # The paper's limit of 10 gives areas where all die or none do, which are very slow to fit.
 UNIFORM_SD = AreaPrior(limit=1.5)
 BOTH, ONE = ("age", "late"), ("late",)
+VARYING = Part(covariates=BOTH, varying=ONE)
 
 
 @dataclass(frozen=True)
@@ -49,9 +59,15 @@ class Case:
     model: Model
     time_is: TimeIs = "exact"
     relative: bool = False
+    delayed: bool = False
+    visits: bool = False  # events are known only to fall between two
+    atlas: Atlas = MAP
+    patients: int = PATIENTS
 
     def submodel(self, patients: Patients) -> Submodel:
-        submodels = submodels_of(self.model, self.model.priors or "default", patients, MAP)
+        """A fit states its priors in units that its data choose. Here the truth comes first, so those are fixed."""
+        scale = KNOTS if LATENCIES[self.model.latency].has_knots else TimeScale(TIME_SCALE)
+        submodels = submodels_of(self.model, self.model.priors or "default", patients, self.atlas, scale)
         submodel = submodels.get("censoring", submodels["survival"])
         if self.model.priors != "paper":
             return submodel
@@ -101,6 +117,40 @@ CASES = (
         time_is="completed",
     ),
     Case(Model(name="censoring, bym, paper’s priors", priors="paper", censoring=Part(covariates=BOTH, area="bym"))),
+    Case(
+        Model(name="no cure, spline, varying, delayed entry", family="none", latency="spline", survival=VARYING),
+        delayed=True,
+    ),
+    Case(
+        Model(
+            name="Poisson, spline, varying, iid, completed times, relative survival",
+            family="poisson",
+            latency="spline",
+            survival=Part(varying=ONE),
+            cure=Part(covariates=BOTH, area="iid"),
+        ),
+        time_is="completed",
+        relative=True,
+    ),
+    Case(Model(name="mixture, spline, intervals", latency="spline", survival=Part(covariates=ONE)), visits=True),
+    Case(
+        Model(
+            name="no cure, Gompertz, shape, intervals, delayed entry, relative survival",
+            family="none",
+            latency="gompertz",
+            survival=VARYING,
+        ),
+        relative=True,
+        delayed=True,
+        visits=True,
+    ),
+    Case(Model(name="mixture, Gompertz", latency="gompertz", cure=Part(covariates=ONE))),
+    Case(Model(name="no cure, generalised gamma, shape", family="none", latency="generalised-gamma", survival=VARYING)),
+    Case(
+        Model(name="no cure, Weibull, bym2 on 100 areas", family="none", survival=Part(covariates=ONE, area="bym2")),
+        atlas=GRID,
+        patients=400,
+    ),
 )
 
 
@@ -110,61 +160,54 @@ class Ranks:
     mixed: bool  # whether the chains held as many effective draws as were ranked
 
 
-def at_fixed_scale(submodel: Submodel, case: Case) -> Submodel:
-    """A fit states its priors in units of its own typical event time. Here the truth comes first, so that is fixed."""
-    if case.model.censoring:
-        return submodel
-    table, shift = submodel.data.table.copy(), submodel.log_time_scale - np.log(TIME_SCALE)
-    table[[LOG_TIME, LOG_END]] += shift
-    table[BACKGROUND] *= np.exp(-shift * (case.time_is == "exact"))
-    return replace(submodel, data=replace(submodel.data, table=table), log_time_scale=float(np.log(TIME_SCALE)))
-
-
 def recruited(case: Case, rng: np.random.Generator) -> Patients:
     """Patients whose outcomes are yet to be drawn. Their covariates, and so the priors' centring, stay fixed."""
-    covariates = pd.DataFrame({"age": rng.normal(0.5, 1.5, PATIENTS), "late": 1.0 * (np.arange(PATIENTS) % 3 == 0)})
-    area = rng.choice(np.delete(np.arange(len(MAP.areas)), WATCHED["no patients"]), PATIENTS)
+    count = case.patients
+    covariates = pd.DataFrame({"age": rng.normal(0.5, 1.5, count), "late": 1.0 * (np.arange(count) % 3 == 0)})
+    area = rng.choice(np.delete(np.arange(len(case.atlas.areas)), WATCHED["no patients"]), count)
+    time = rng.integers(1, LONGEST + 1, count).astype(float)
     return Patients(
-        rng.integers(1, LONGEST + 1, PATIENTS).astype(float),
-        np.ones(PATIENTS, bool),
+        time,
+        np.ones(count, bool),
         covariates,
         "months",
         case.time_is,
-        area=pd.Categorical.from_codes(area, pd.Index(MAP.areas)),
-        background_hazard=rng.uniform(0.002, 0.02, PATIENTS) if case.relative else None,
+        area=pd.Categorical.from_codes(area, pd.Index(case.atlas.areas)),
+        background_hazard=rng.uniform(0.002, 0.02, count) if case.relative else None,
+        entries=np.floor(time * rng.uniform(-0.5, 0.5, count).clip(0)) if case.delayed else None,
     )
 
 
-def with_outcomes(
-    case: Case, patients: Patients, submodel: Submodel, parameters: Floats, effects: Floats, rng: np.random.Generator
-) -> Patients:
-    columns = columns_of(submodel.designs, patients.covariates)
-    own = effects[:, patients.area.codes] if submodel.effects and patients.area is not None else np.zeros((1, PATIENTS))
+def with_outcomes(case: Case, patients: Patients, truth: Fit, rng: np.random.Generator) -> Patients:
+    count = len(patients)
     if case.model.censoring:
-        logit = submodel.layout.predictors(parameters, columns)[0] + own[0]
-        return replace(patients, event=rng.logistic(size=PATIENTS) < logit)
-    curve = submodel.curve(parameters, columns, own)
-    onset = TIME_SCALE * time_when(curve.log_survival, -rng.standard_exponential(PATIENTS))
+        return replace(patients, event=rng.logistic(size=count) < patient_parameters(truth)["censoring"])
+    onset = predict_event_times(truth, rng, after=patients.entered)
     if patients.background_hazard is not None:
-        onset = np.minimum(onset, rng.exponential(1 / patients.background_hazard))
-    event = onset < patients.time
+        onset = np.minimum(onset, patients.entered + rng.exponential(1 / patients.background_hazard))
+    event, time = onset < patients.time, np.minimum(onset, patients.time)
+    if case.visits:  # for every other patient
+        seen = event & (np.arange(count) % 2 == 0)
+        left = np.maximum(VISITS * np.floor(time / VISITS), patients.entered)
+        right = np.minimum(VISITS * np.floor(time / VISITS + 1), patients.time)
+        return replace(patients, time=np.where(seen, left, time), event=event, right=np.where(seen, right, time))
     if case.time_is == "exact":
-        return replace(patients, time=np.minimum(onset, patients.time), event=event)
+        return replace(patients, time=time, event=event)
     # The model takes a censored time to end half a unit later. That approximates real data; here it is made exact.
     return replace(patients, time=np.where(event, np.floor(onset), patients.time - 0.5), event=event)
 
 
-def drawn(case: Case, rng: np.random.Generator) -> tuple[Submodel, Floats, Floats]:
-    """A half to fit, and its true parameters and effects, each with an axis of one draw."""
+def drawn(case: Case, rng: np.random.Generator) -> Fit:
+    """A submodel to fit, at its true parameters and effects."""
     blank = recruited(case, rng)
-    template = at_fixed_scale(case.submodel(blank), case)
+    template = case.submodel(blank)
     while True:
-        parameters, effects = prior_draws(template, 1, rng)
-        patients = with_outcomes(case, blank, template, parameters[0], effects[0], rng)
+        truth = Fit(template, *prior_draws(template, 1, rng))
+        patients = with_outcomes(case, blank, truth, rng)
         # A rule on the data alone leaves every posterior as it is, so long as the truth is drawn afresh with them.
-        informative = FEWEST <= patients.event.sum() <= PATIENTS - FEWEST
-        if informative and (case.time_is == "completed" or patients.time.min() > SHORTEST):
-            return at_fixed_scale(case.submodel(patients), case), parameters, effects
+        informative = FEWEST <= patients.event.sum() <= len(patients) - FEWEST
+        if informative and (patients.latest > patients.entered * (1 + 1e-9) + SHORTEST).all():
+            return replace(truth, submodel=case.submodel(patients))
 
 
 def quantities(submodel: Submodel, parameters: Floats, effects: Floats) -> dict[str, Floats]:
@@ -172,15 +215,15 @@ def quantities(submodel: Submodel, parameters: Floats, effects: Floats) -> dict[
     found = {f"{term.part} {term.term}": values for term, values in reported(submodel, parameters).items()}
     for row, effect in enumerate(submodel.effects):
         found |= {f"{effect.part} area effect, {name}": effects[:, row, area] for name, area in WATCHED.items()}
-    table, blocks, runs = submodel.data.rows()
-    arguments = kernel(submodel.likelihood).address, np.array(submodel.layout, np.int64), parameters, effects, table
-    by_row = np.vstack([pointwise(*arguments, block, runs, submodel.log_entry) for block in blocks])
-    return found | {"log-likelihood": table[WEIGHT] @ by_row}
+    data = likelihood_data(submodel)
+    by_row = np.vstack([pointwise(k, parameters, effects, *leaves(data)) for k in range(len(data.rows.blocks))])
+    return found | {"log-likelihood": data.rows.table[WEIGHT] @ by_row}
 
 
 def ranks_of(case: Case, seed: int, replicate: int) -> Ranks:
     rng = np.random.default_rng([seed, zlib.crc32(case.model.name.encode()), replicate])
-    submodel, *truth = drawn(case, rng)
+    fit = drawn(case, rng)
+    submodel, truth = fit.submodel, (fit.parameters, fit.effects)
     for sampler in (QUICK, QUICK.but(chains=4, draws=1000, tune=400, target_accept=0.95)):
         posterior = fit_submodel(submodel, sampler, int(rng.integers(2**31)))
         if mixed := min(posterior.convergence.min_ess_bulk, posterior.convergence.min_ess_tail) >= RANKED:

@@ -68,6 +68,9 @@ class Population:
             2
         )
 
+    def sampler_seed(self, replicate: int) -> int:
+        return int(self.seeds(replicate)[1].generate_state(1)[0])
+
     def cohort(self, replicate: int) -> tuple[Patients, float]:
         """The patients, and their mean probability of cure."""
         scenario, count, rng = self.scenario, self.patients, np.random.default_rng(self.seeds(replicate)[0])
@@ -79,9 +82,8 @@ class Population:
             + part.field * self.field[area]
             for name, part in scenario.parts.items()
         }
-        onset = event_times(
-            scenario.family, scenario.latency, linear["survival"], linear["cure"], scenario.shape, scenario.extra, rng
-        )
+        parameters = linear | scenario.constants
+        onset = event_times(scenario.family, scenario.latency, rng, **parameters)
         if scenario.follow_up:
             time, event = followed(onset, scenario.follow_up, rng)
         else:
@@ -96,4 +98,4 @@ class Population:
             self.time_is,
             area=pd.Categorical.from_codes(area, pd.Index(self.atlas.areas)) if self.atlas else None,
         )
-        return patients, float(FAMILIES[scenario.family].cure_fraction(linear["cure"], scenario.extra).mean())
+        return patients, float(FAMILIES[scenario.family].cure_fraction(parameters).mean())

@@ -136,7 +136,7 @@ def distribution_of(model: Model | Scenario) -> str:
 def scenario_table(design: Design, observed: pd.DataFrame) -> Table:
     rows = []
     for scenario, row in zip(design.scenario, rows_of(observed), strict=True):
-        own = {"shape": scenario.shape, "dispersion": scenario.dispersion, "size": scenario.size}
+        own = {"shape": scenario.shape, "skew": scenario.skew, "dispersion": scenario.dispersion, "size": scenario.size}
         own["cure fraction"] = scenario.cure.fraction if scenario.cure else None
         truth = ", ".join([distribution_of(scenario), *(f"{key} {each:g}" for key, each in own.items() if each)])
         ending = "Events labelled at random"

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from cureport.errors import suggestion
+from cureport.models.contributions import Survival
 from cureport.models.families import FAMILIES
 from cureport.models.latencies import LATENCIES
 from cureport.study.mistakes import homes, keys_of
@@ -25,7 +26,7 @@ from cureport.study.schema import (
 )
 
 MAX_PATIENTS, MAX_REPLICATES, MAX_FITS = 500_000, 10_000, 100_000
-OWN_TERMS = ("intercept", "shape", "fraction", "dispersion", "size", "sd_iid", "sd_spatial")
+OWN_TERMS = ("intercept", "shape", "skew", "fraction", "dispersion", "size", "sd_iid", "sd_spatial")
 
 
 def one_of(known: Mapping[str, object]) -> AfterValidator:
@@ -127,8 +128,11 @@ class Scenario(Keys):
 
     name: Annotated[Code, Field(min_length=1)]
     family: FamilyName = "mixture"
-    latency: LatencyName = "weibull"
+    latency: Annotated[str, KEYWORD, one_of([name for name, each in LATENCIES.items() if not each.has_knots])] = (
+        "weibull"
+    )
     shape: Positive = 1.0
+    skew: float | None = None
     dispersion: Positive | None = None
     size: Positive | None = None
     survival: SurvivalPredictor
@@ -142,8 +146,10 @@ class Scenario(Keys):
         return {name: part for name in ("survival", "cure", "censoring") if (part := getattr(self, name))}
 
     @property
-    def extra(self) -> float:
-        return self.dispersion or self.size or 1.0
+    def constants(self) -> dict[str, float]:
+        """The parameters that are the same for every patient."""
+        names = (each.name for each in Survival(self.family, self.latency).parameters if each.name not in self.parts)
+        return {name: getattr(self, name) for name in names}
 
     @model_validator(mode="after")
     def is_complete(self) -> Self:
@@ -152,6 +158,8 @@ class Scenario(Keys):
             needed = bool(family.cure_scale) if key == "cure" else key == family.extra
             if needed != (getattr(self, key) is not None):
                 raise ValueError(f'The family "{self.family}" {"needs" if needed else "takes no"} `{key}`.')
+        if ("skew" in self.constants) != (self.skew is not None):
+            raise ValueError(f"The {self.latency} latency {'needs' if self.skew is None else 'takes no'} `skew`.")
         if self.shape != 1 and not LATENCIES[self.latency].has_shape:
             raise ValueError(f"The {self.latency} latency has no shape. Remove it.")
         if (self.survival.intercept is None) == (self.survival.median is None):

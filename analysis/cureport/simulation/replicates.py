@@ -6,9 +6,12 @@ import numpy as np
 
 from cureport.inference.criteria import criteria_of
 from cureport.inference.fitting import Posterior, fit_submodel
-from cureport.models.rows import COVARIATES, WEIGHT, Floats
+from cureport.inference.prediction import Fit, everyone, predict
+from cureport.inference.summaries import intervals
+from cureport.models.rows import Floats
 from cureport.models.submodels import Submodel, submodels_of
-from cureport.results.fitted.screen import judge, screen
+from cureport.results.fitted.late_hazard import late_hazard
+from cureport.results.fitted.verdict import judge
 from cureport.simulation.cohorts import Population
 from cureport.simulation.truth import FRACTION, comparable_parts, true_values
 from cureport.study.schema import Model, Priors, Sampler
@@ -46,13 +49,13 @@ def observe(population: Population, replicate: int) -> Observed:
     patients, _ = population.cohort(replicate)
     verdict = ""
     if population.scenario.follow_up:
-        verdict = judge(screen(patients, tuple(patients.covariates.columns)), []).verdict
+        verdict = judge(late_hazard(patients, population.sampler_seed(replicate))).verdict
     return Observed(int(patients.event.sum()), verdict)
 
 
 def fit_replicate(population: Population, model: Model, priors: Priors, sampler: Sampler, replicate: int) -> Outcome:
     scenario, (patients, cured) = population.scenario, population.cohort(replicate)
-    seed = int(population.seeds(replicate)[1].generate_state(1)[0])
+    seed = population.sampler_seed(replicate)
     found: dict[tuple[str, str], list[float]] = {}
     truths, areas, criteria, converged = true_values(scenario, model), {}, [], True
     for name, submodel in submodels_of(model, priors, patients, population.atlas).items():
@@ -73,13 +76,8 @@ def fit_replicate(population: Population, model: Model, priors: Priors, sampler:
 
 def cohort_fraction(submodel: Submodel, posterior: Posterior) -> list[float]:
     """The posterior mean, SD and interval of the patients' mean probability of cure."""
-    table, draws = submodel.data.table, []
-    for parameters, effects in zip(*posterior.thinned(FRACTION_DRAWS // len(posterior.parameters)), strict=True):
-        curve = submodel.curve(
-            parameters, table[COVARIATES:], effects[:, submodel.data.area] if submodel.effects else None
-        )
-        draws.append((curve.cure_fraction() * table[WEIGHT]).sum() / table[WEIGHT].sum())
-    return [float(np.mean(draws)), float(np.std(draws, ddof=1)), *np.quantile(draws, [0.025, 0.975]).tolist()]
+    fit = Fit(submodel, *posterior.thinned(FRACTION_DRAWS // len(posterior.parameters)))
+    return intervals(predict(fit, everyone(submodel), quantity="cure_fraction")).iloc[0].tolist()
 
 
 def recovery(draws: Floats, truth: Floats) -> Recovery:

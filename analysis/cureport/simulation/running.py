@@ -1,6 +1,6 @@
 """The whole job: design file → cohorts → fits → tables → report."""
 
-from collections.abc import Callable, Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from cureport.execution.cache import Cache, key_of
+from cureport.execution.scheduler import LIGHT, Scheduler, Task
 from cureport.execution.workers import Failure, Workers
 from cureport.geography.atlas import Atlas
 from cureport.output import drafted, software
@@ -56,7 +57,7 @@ def simulate(
             for model in models[name]:
                 priors = model.priors or plan.priors
                 work[name, model.name] = partial(fit_replicate, population, model, priors, plan.sampler)
-        results = replicated(work, plan.replicates, workers, Cache(reuse=cache), progress)
+        results = replicated(work, plan.replicates, Scheduler(workers, Cache(reuse=cache), progress))
         every = [
             Series(population, model, results[name, model.name])
             for name, population in populations.items()
@@ -96,27 +97,17 @@ def populations_of(design: Design, atlas: Atlas | None) -> dict[str, Population]
     }
 
 
-def replicated(
-    work: dict[Hashable, partial[Any]], count: int, workers: Workers, cache: Cache, progress: Progress
-) -> dict[Hashable, list[Any]]:
-    """Each function's result or Failure for every replicate. A result is kept as soon as it arrives."""
-    keys, tasks = dict[Hashable, list[str]](), dict[str, Callable[[], Any]]()
-    for name, function in work.items():
-        digest = key_of(function.func.__name__, function.args)
-        keys[name] = [key_of(digest, replicate) for replicate in range(count)]
-    results = {key: cache.get(key) for each in keys.values() for key in each}
+def replicated(work: dict[Hashable, partial[Any]], count: int, scheduler: Scheduler) -> dict[Hashable, list[Any]]:
+    """Each function's result or Failure for every replicate."""
+    digests = {name: key_of(function.func.__name__, function.args) for name, function in work.items()}
     # Replicate by replicate, so that an interrupted study holds a whole smaller one.
-    for replicate in range(count):
-        for name, function in work.items():
-            if results[key := keys[name][replicate]] is None:
-                tasks[key] = partial(function, replicate)
-    if kept := len(results) - len(tasks):
-        progress.say(f"{kept:,} of {len(results):,} tasks were done in an earlier run.")
-    for key, result in progress.track(workers.run(tasks), len(tasks), "Fitting synthetic cohorts") if tasks else ():
-        results[key] = result
-        if not isinstance(result, Failure):
-            cache.put(key, result)
-    return {name: [results[key] for key in each] for name, each in keys.items()}
+    tasks = {
+        (name, replicate): Task(partial(function, replicate), key_of(digests[name], replicate), cost=LIGHT)
+        for replicate in range(count)
+        for name, function in work.items()
+    }
+    results = scheduler.run(tasks, "Fitting synthetic cohorts")
+    return {name: [results[name, replicate] for replicate in range(count)] for name in work}
 
 
 def record_of(design: Design) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.optimize import brentq
 
+from cureport.models.contributions import Survival
 from cureport.models.families import FAMILIES
 from cureport.models.latencies import LATENCIES
 from cureport.simulation.design import Design, Scenario
@@ -16,12 +17,14 @@ def intercept_of(scenario: Scenario, part: str) -> float:
         return given
     if part == "cure" and scenario.cure:
         family, fraction = FAMILIES[scenario.family], scenario.cure.fraction
-        return float(brentq(lambda cure: family.cure_fraction(cure, scenario.extra) - fraction, -700, 700))
+        return float(
+            brentq(lambda cure: family.cure_fraction({"cure": cure, **scenario.constants}) - fraction, -700, 700)
+        )
     latency, log_median = LATENCIES[scenario.latency], np.log(scenario.survival.median or 1)
 
     def above_half(predictor: float) -> float:
-        standardised = np.clip(latency.standardised(log_median, predictor, scenario.shape), -30, 30)
-        return latency.log_survival(standardised) - np.log(0.5)
+        with np.errstate(all="ignore"):
+            return np.exp(latency.log_survival({"survival": predictor, **scenario.constants}, log_median)) - 0.5
 
     return float(brentq(above_half, -1e4, 1e4))
 
@@ -39,9 +42,11 @@ def comparable_parts(scenario: Scenario, model: Model) -> list[str]:
     """The parts whose coefficients mean the same in the model as in the scenario."""
     families, latencies = (scenario.family, model.family), (scenario.latency, model.latency)
     same_family = len(set(families)) == 1
-    same_latency = len(set(latencies)) == 1 or all(LATENCIES[name].proportional_hazards for name in latencies)
+    same_latency = len(set(latencies)) == 1 or set(latencies) == {"exponential", "weibull"}
     comparable = {
-        "survival": same_latency and (same_family or all(FAMILIES[name].single_cause for name in families)),
+        "survival": same_latency
+        and not model.time_varying
+        and (same_family or all(FAMILIES[name].single_cause for name in families)),
         "cure": same_family,
         "censoring": model.censoring is not None,
     }
@@ -56,8 +61,8 @@ def true_values(scenario: Scenario, model: Model) -> dict[tuple[str, str], float
         if not (part == "cure" and family.predicts_cure and fitted == Part()):  # which reports a fraction instead
             values[part, "intercept"] = intercept_of(scenario, part)
         values |= {(part, name): scenario.parts[part].coefficients.get(name, 0.0) for name in fitted.covariates}
-        if part == "survival" and LATENCIES[model.latency].has_shape:
-            values[part, "shape"] = scenario.shape
-        if part == "cure" and family.extra:
-            values[part, family.extra] = scenario.extra
+        constants = {"shape": 1.0} | scenario.constants  # an exponential is a Weibull of shape 1
+        for parameter in Survival(model.family, model.latency).parameters:
+            if parameter.part == part and parameter.name in constants:
+                values[part, parameter.name] = constants[parameter.name]
     return values | ({FRACTION: np.nan} if family.cure_scale else {})

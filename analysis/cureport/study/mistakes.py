@@ -24,6 +24,8 @@ EXPECTED = {
     "dict": "a table of keys, written as { key = value } or under a [heading]",
 }
 
+REPLACED_BY_INTERVAL = ("time", "end", "event", "event_time", "event_values", "censored_values", "presumed_alive")
+
 
 def section_in(annotation: Any) -> type[Section] | None:
     if isinstance(annotation, type) and issubclass(annotation, Section):
@@ -111,6 +113,8 @@ def contradictions(study: Study) -> Iterator[str]:
         yield f'data.id: "{data.id}" is never published, so it cannot also be the area. Correct one of them.'
     if data.path and data.example:
         yield "data: Give path or example, not both."
+    if data.interval and (others := [key for key in REPLACED_BY_INTERVAL if getattr(data, key)]):
+        yield f"data.interval: Its two columns say when the event fell, and whether it did. Remove {others[0]}."
     if data.count and data.id:
         yield "data: A row with a count stands for several patients, so it has no id. Give count or id, not both."
     if data.endpoint == "relative" and not study.background:
@@ -138,6 +142,10 @@ def contradictions(study: Study) -> Iterator[str]:
                 )
 
 
+def spelling(term: str) -> str:
+    return ":".join(sorted(folded(factor.variable) for factor in factors(term)))
+
+
 def model_contradictions(study: Study) -> Iterator[str]:
     names = [model.name for model in study.model]
     for name in repeated(name.casefold() for name in names):
@@ -146,7 +154,7 @@ def model_contradictions(study: Study) -> Iterator[str]:
     if (featured := study.report.model) and featured not in names:
         yield f'report.model: There is no model "{featured}". {suggestion(featured, names)}'
     data = study.data
-    outcomes = {folded(name) for name in (data.event, data.end, data.event_time) if name}
+    outcomes = {folded(name) for name in (data.event, data.end, data.event_time, *(data.interval or ())) if name}
     for key in ("id", "birth", "count"):
         for name in (*study.covariates, *(study.report.groups or ()), *study.report.describe, *study.stratifiers):
             if (column := getattr(data, key)) and folded(study.variable(name).source or name) == folded(column):
@@ -160,6 +168,6 @@ def model_contradictions(study: Study) -> Iterator[str]:
         if model.family == "none" and (model.cure.covariates or model.cure.area != "none"):
             yield f'model "{model.name}", cure: Nobody is cured when family = "none". Remove the cure part.'
         for part_name, part in model.parts.items():
-            terms = (":".join(sorted(folded(f.variable) for f in factors(term))) for term in part.covariates)
-            for term in repeated(terms):
+            lists = (part.covariates, part.varying)
+            for term in (term for each in lists for term in repeated(map(spelling, each))):
                 yield f'model "{model.name}", {part_name}: The covariate "{term}" is listed twice. List it once.'

@@ -93,6 +93,8 @@ class Data(Section):
     event_time: str | None = None  # in place of `time` or `end`, for those who had the event
     time_unit: TimeUnit | None = None
     time_is: TimeIs | None = None
+    entry: str | None = None  # when each patient came under observation; a date if `end` is
+    interval: tuple[Name, Name] | None = None  # in place of `time` and `event`
     event: str | None = None
     event_values: Several[Code] = ()
     censored_values: Several[Code] = ()
@@ -233,21 +235,46 @@ class Part(Section):
     """One linear predictor. A covariate is a variable's name, `a:b`, or `spline(x, 3)`."""
 
     covariates: Several[Name] = ()
+    varying: Several[Name] = ()  # covariates whose effects change with time; in the survival part alone
     area: AreaEffect = "none"
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((*self.covariates, *self.varying)))
+
+
+def as_latency(name: str) -> str:
+    return name.replace("log-", "log").replace("generalized", "generalised")
 
 
 class Model(Section):
     name: Name
     family: Annotated[str, KEYWORD] = "mixture"
-    latency: Annotated[str, KEYWORD, AfterValidator(lambda name: name.replace("log-", "log"))] = "weibull"
+    latency: Annotated[str, KEYWORD, AfterValidator(as_latency)] = "weibull"
     priors: Priors | None = None
     survival: Part = Part()
     cure: Part = Part()
+    shape: Part | None = None
     censoring: Part | None = None
+
+    @model_validator(mode="after")
+    def has_keys_in_their_parts(self) -> Self:
+        if misplaced := [name for name, part in self.parts.items() if part.varying and name != "survival"]:
+            raise ValueError(
+                f"Only the survival part's effects can vary with time. Move varying from {misplaced[0]} to it."
+            )
+        if self.shape and self.shape.area != "none":
+            raise ValueError("The shape can have covariates, but no area effect. Move area to survival or cure.")
+        return self
+
+    @property
+    def time_varying(self) -> tuple[str, ...]:
+        """The covariates that act on the shape."""
+        return tuple(dict.fromkeys((*self.survival.varying, *(self.shape.covariates if self.shape else ()))))
 
     @property
     def parts(self) -> dict[str, Part]:
-        return {name: part for name in ("survival", "cure", "censoring") if (part := getattr(self, name))}
+        return {name: part for name in ("survival", "cure", "shape", "censoring") if (part := getattr(self, name))}
 
 
 class Sampler(Section):
@@ -343,7 +370,7 @@ class Study(Section):
     @property
     def covariates(self) -> tuple[str, ...]:
         """The variables in any model, in order of first mention."""
-        terms = (term for model in self.model for part in model.parts.values() for term in part.covariates)
+        terms = (term for model in self.model for part in model.parts.values() for term in part.terms)
         return tuple(dict.fromkeys(factor.variable for term in terms for factor in factors(term)))
 
     @property

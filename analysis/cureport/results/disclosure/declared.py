@@ -105,7 +105,7 @@ TABLES = {
     "fit": Declaration(
         "stratum",
         ("model", "priors", "family", "latency"),
-        dict.fromkeys(SCORES, places(1)) | SAMPLING,
+        dict.fromkeys(SCORES, places(1)) | SAMPLING | exact("time_scale", "last_knot"),
         ("remark",),
         ("converged", "chosen", "misfit"),
         sampled=True,
@@ -116,6 +116,17 @@ TABLES = {
         ("family", "latency"),
         {**{column: places(count) for column, (count, _) in SCREEN.items()}, "maller_zhou_p": precision.significant(2)},
         slack={column: slack for column, (_, slack) in SCREEN.items()},
+    ),
+    "late_hazard": Declaration(
+        "stratum", (), exact("start") | dict.fromkeys(("mean", "lower", "upper"), precision.rate), sampled=True
+    ),
+    "hazard_ratios": Declaration(
+        "term",
+        ("model", *TERM),
+        exact("time") | dict.fromkeys(("mean", "lower", "upper"), precision.estimate),
+        flags=("extrapolated",),
+        sampled=True,
+        featured=True,
     ),
     "sensitivity": Declaration(
         "term",

@@ -117,6 +117,10 @@ class Guard:
                 censoring = [column for column in ("dic_censoring", "dic", "mean_deviance") if column in table]
                 table = blank(table, table.reindex(columns=["dic_censoring"]).notna().any(axis=1), censoring)
                 table = blank(table, table.model.map(self.is_a_rate), [c for c in SCORES if c in table])
+        if name == "late_hazard":  # times the person-years, it is near the late events
+            late = [(self.patients.event & (self.patients.exits > start)).sum() for start in table.start.fillna(0)]
+            few = splits_off_few(late, self.events, self.min_cell) | self.events_could_be_fitted
+            table = blank(table, few, ["mean", "lower", "upper"])
         if name == "follow_up":
             # p = (1 - N / n)^n, where N counts the latest events.
             latest = np.round(patients * (1 - table.maller_zhou_p.to_numpy(float) ** (1 / max(patients, 1))))
@@ -143,7 +147,8 @@ class Guard:
             return Analysis("too small")
         if self.events_could_be_fitted or not analysis.cure_range:
             return replace(analysis, cure_range=None)
-        return replace(analysis, cure_range=(round(analysis.cure_range[0], 3), round(analysis.cure_range[1], 3)))
+        low, high = 100 * np.array(analysis.cure_range)
+        return replace(analysis, cure_range=(float(np.floor(low)) / 100, float(np.ceil(high)) / 100))
 
     def draws(self, draws: Draws) -> Draws:
         terms = np.ones(len(draws.terms), bool)

@@ -49,6 +49,11 @@ def estimate(table: pd.DataFrame, column: str) -> Floats:
     return np.maximum(first_digit(scale) + 1, first_digit(table[column]) + 2)
 
 
+def rate(table: pd.DataFrame, column: str) -> Floats:
+    """Of a hazard a year: a tenth of a percentage point, or two digits if that is coarser."""
+    return np.minimum(first_digit(table[column]) + 1, 3)
+
+
 def quantity(table: pd.DataFrame, column: str) -> Floats:
     is_proportion = table.get("quantity", pd.Series("survival", table.index)).isin(PROPORTIONS)
     return np.where(is_proportion, proportion(table, column), estimate(table, column))

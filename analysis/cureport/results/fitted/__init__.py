@@ -4,6 +4,7 @@ import pandas as pd
 
 from cureport.cohort.selection import Selection
 from cureport.execution.cache import Cache, key_of
+from cureport.execution.scheduler import Scheduler
 from cureport.execution.workers import Workers
 from cureport.importing import heavy_module
 from cureport.progress import Progress
@@ -18,11 +19,14 @@ def analyse(selection: Selection, workers: Workers, cache: Cache, progress: Prog
     if found:
         progress.say(f"Reusing the finished fits{f' of {len(found)} strata' if selection.study.strata else ''}.")
     if fresh := [inputs for inputs in strata_inputs if inputs.stratum not in found]:
-        stages = heavy_module("results.fitted.scheduling", samples=True)  # which a rebuild does not need
-        for stratum, findings in stages.results_of(fresh, workers, cache, progress).items():
-            found[stratum] = findings
-            if not findings.analyses[stratum].failures:
-                cache.put(keys[stratum], findings)
+        scheduling = heavy_module("results.fitted.scheduling", samples=True)  # which a rebuild does not need
+        for fits in scheduling.fit_strata(fresh, Scheduler(workers, cache, progress)):
+            stratum = fits.inputs.stratum
+            found[stratum] = fits.results()
+            for what, failure in fits.failures.items():
+                progress.say(f"{'' if fits.inputs.alone else stratum + ': '}{what} failed. {failure}")
+            if not fits.failures:
+                cache.put(keys[stratum], found[stratum])
     return joined(
         [
             found.get(cohort.stratum) or ModelResults({}, {cohort.stratum: Analysis("too small")}, ())

@@ -1,5 +1,6 @@
 """Table 2, and the choice of a model. All the models compared here are of the same patients and endpoint."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -9,6 +10,7 @@ import pandas as pd
 from cureport.inference.criteria import Criteria
 from cureport.models.submodels import Submodel
 from cureport.results.fitted.summary import FitSummary
+from cureport.results.model_results import Rule
 from cureport.study.schema import Model, Priors
 
 
@@ -43,30 +45,27 @@ class Fitted:
         return self.submodels["survival"].size, -self.elpd, censoring.dic if censoring and censoring.pd > 0 else np.inf
 
 
-def best_of(fits: list[Fitted]) -> Fitted:
+def best_of(fits: Sequence[Fitted]) -> Fitted:
     return max([fit for fit in fits if fit.converged] or fits, key=lambda fit: fit.elpd)
 
 
-def choose(fits: list[Fitted], named: str | None) -> tuple[Fitted, str]:
-    """The model to feature, and a sentence on why. It has not converged only if none has."""
+def choose(fits: Sequence[Fitted], named: str | None) -> tuple[Fitted, Rule]:
+    """The model to feature, and the rule that chose it. It has not converged only if none has."""
     by_name, best = {fit.model.name: fit for fit in fits}, best_of(fits)
     if not best.converged:
-        return by_name.get(named or "", best), "No model converged, so none is chosen. One is shown for diagnosis only."
+        return by_name.get(named or "", best), "none converged"
     if named in by_name and by_name[named].converged:
-        return by_name[named], "The study names this model as the one to feature."
+        return by_name[named], "named"
     if len(fits) == 1 and not named:
-        return best, "It is the study's only model."
+        return best, "alone"
     close = [fit for fit in fits if fit.converged and sum(fit.shortfall(best)) >= 0]
-    why = "It is the simplest converged model within one standard error of the best leave-one-out score."
-    return min(
-        close, key=Fitted.complexity
-    ), f"The study names {named}, which gave no converged fit. {why}" if named else why
+    return min(close, key=Fitted.complexity), "simplest"
 
 
 def fit_row(fit: Fitted, best: Fitted, featured: Fitted) -> dict[str, Any]:
     submodels = {name: fit.criteria(name) for name in fit.submodels}
     survival, convergences = submodels["survival"], [each.posterior.convergence for each in fit.summaries.values()]
-    difference, difference_se = fit.shortfall(best)
+    (difference, difference_se), scale = fit.shortfall(best), fit.submodels["survival"].time_scale
     remarks = ["Did not converge."] * (not fit.converged)
     remarks += ["pD is negative, so DIC cannot rank this model."] * any(
         submodel.pd < 0 for submodel in submodels.values()
@@ -100,8 +99,10 @@ def fit_row(fit: Fitted, best: Fitted, featured: Fitted) -> dict[str, Any]:
         "converged": fit.converged,
         "chosen": fit is featured and fit.converged,
         "remark": " ".join(remarks),
+        "time_scale": scale.unit if scale.is_round else np.nan,
+        "last_knot": scale.last_knot,
     }
 
 
-def fit_table(fits: list[Fitted], featured: Fitted) -> pd.DataFrame:
+def fit_table(fits: Sequence[Fitted], featured: Fitted) -> pd.DataFrame:
     return pd.DataFrame([fit_row(fit, best_of(fits), featured) for fit in fits])

@@ -1,75 +1,93 @@
 """Gathers one stratum's fits into its findings."""
 
+from dataclasses import dataclass, field
+
 import numpy as np
 import pandas as pd
 
+from cureport.execution.workers import Failure
 from cureport.models.rows import Floats
 from cureport.models.scales import reported
 from cureport.results.descriptive import labelled
 from cureport.results.fitted.agreement import compare, with_misfit
 from cureport.results.fitted.comparison import Fitted, choose, fit_table
 from cureport.results.fitted.inputs import StratumInputs
-from cureport.results.fitted.screen import judge
+from cureport.results.fitted.late_hazard import Interval, LateHazard
 from cureport.results.fitted.summary import FitSummary
-from cureport.results.model_results import Analysis, Draws, ModelResults
+from cureport.results.fitted.verdict import Claim, judge
+from cureport.results.model_results import BY_GROUP, Analysis, Draws, ModelResults
+from cureport.results.prose.conclusions import reasons, why_chosen, why_it_failed
 from cureport.results.prose.methods import methods_of
 from cureport.study.schema import Priors
 
 TERM = ["part", "term", "variable", "level"]
-BY_GROUP = ("cure", "quantities", "changes", "curves")
 
 
-def conclude(
-    inputs: StratumInputs,
-    fits: list[Fitted],
-    screening: pd.DataFrame,
-    observed: pd.DataFrame,
-    answers: dict[str, pd.DataFrame],
-    refits: dict[Priors, FitSummary],
-    failures: dict[str, str],
-) -> ModelResults:
-    """`answers` are the featured model's further tables, and `refits` its survival half under other priors."""
-    featured, choice = choose(fits, inputs.featured)
-    by_priors = {featured.priors: featured.summaries["survival"]} | refits
-    fractions = [each.tables["cure"]["mean"][0] for each in by_priors.values() if each.posterior.convergence.converged]
-    judgement = judge(screening, fractions if featured.submodels["survival"].family.cure_scale else [])
-    misfits = {fit.model.name: compare(fit.summaries["survival"].survival, observed, inputs) for fit in fits}
-    misses = {name: any(each.values()) for name, each in misfits.items()}
-    judgement = judgement.beside(featured.converged, misses[featured.model.name])
+@dataclass(frozen=True)
+class StratumFits:
+    """All that was computed for one stratum."""
 
-    pieces: dict[str, list[pd.DataFrame]] = {}
-    for fit in fits:
-        for submodel, summary in fit.summaries.items():
-            for name, table in (
-                summary.tables | (answers if fit is featured and submodel == "survival" else {})
-            ).items():
-                marked = with_misfit(table, misfits[fit.model.name]) if name in BY_GROUP else table
-                pieces.setdefault(name, []).append(labelled(marked, model=fit.model.name))
-    tables = {"fit": fit_table(fits, featured).assign(misfit=list(misses.values())), "follow_up": screening}
-    tables |= {name: pd.concat(each, ignore_index=True) for name, each in pieces.items()}
-    verdicts = {fit.model.name: judgement.beside(fit.converged, misses[fit.model.name]).verdict for fit in fits}
-    tables["cure"]["verdict"] = tables["cure"]["model"].map(verdicts)
-    if refits:
-        tables["sensitivity"] = labelled(sensitivity_table(by_priors), model=featured.model.name)
+    inputs: StratumInputs
+    fits: tuple[Fitted, ...]
+    checks: tuple[pd.DataFrame, LateHazard, pd.DataFrame] | None  # the screen, the late hazard and observed survival
+    failures: dict[str, Failure]  # by what failed
+    predictions: dict[str, pd.DataFrame] = field(default_factory=dict)  # the featured model's further tables
+    refits: dict[Priors, FitSummary] = field(default_factory=dict)  # its survival submodel, under other priors
 
-    analysis = Analysis(
-        status="fitted",
-        failures=failures,
-        featured=featured.model.name,
-        converged=featured.converged,
-        misfit=misses[featured.model.name],
-        choice=choice,
-        verdict=judgement.verdict,
-        reasons=judgement.reasons,
-        cure_range=judgement.cure_range,
-        methods=tuple(methods_of(fit, inputs.patients) for fit in fits),
-    )
-    whose = {"stratum": inputs.stratum, "endpoint": inputs.patients.endpoint}
-    return ModelResults(
-        {name: labelled(table, **whose) for name, table in tables.items()},
-        {inputs.stratum: analysis},
-        tuple(draws_of(fit, inputs) for fit in fits),
-    )
+    def results(self) -> ModelResults:
+        inputs, fits = self.inputs, self.fits
+        failures = {what: why_it_failed(failure.error) for what, failure in self.failures.items()}
+        if not fits or not self.checks:
+            return ModelResults({}, {inputs.stratum: Analysis("failed", failures)}, ())
+        (screening, late, observed), (featured, rule) = self.checks, choose(fits, inputs.featured)
+        misfits = {fit.model.name: compare(fit.summaries["survival"].survival, observed, inputs) for fit in fits}
+        misses = {name: any(each.values()) for name, each in misfits.items()}
+        judgements = {
+            fit.model.name: judge(late, self.claim(fit, misses[fit.model.name], fit is featured)) for fit in fits
+        }
+
+        pieces: dict[str, list[pd.DataFrame]] = {}
+        for fit in fits:
+            for name, summary in fit.summaries.items():
+                further = self.predictions if fit is featured and name == "survival" else {}
+                for key, table in (summary.tables | further).items():
+                    marked = with_misfit(table, misfits[fit.model.name]) if key in BY_GROUP else table
+                    pieces.setdefault(key, []).append(labelled(marked, model=fit.model.name))
+        tables = {"fit": fit_table(fits, featured).assign(misfit=list(misses.values()))}
+        tables |= {"follow_up": screening, "late_hazard": late.table()}
+        tables |= {name: pd.concat(each, ignore_index=True) for name, each in pieces.items()}
+        tables["cure"]["verdict"] = [judgements[name].verdict for name in tables["cure"]["model"]]
+        if self.refits:
+            by_priors = {featured.priors: featured.summaries["survival"]} | self.refits
+            tables["sensitivity"] = labelled(sensitivity_table(by_priors), model=featured.model.name)
+
+        judgement = judgements[featured.model.name]
+        analysis = Analysis(
+            status="fitted",
+            failures=failures,
+            featured=featured.model.name,
+            converged=featured.converged,
+            misfit=misses[featured.model.name],
+            choice=why_chosen(rule, inputs.featured),
+            verdict=judgement.verdict,
+            reasons=reasons(judgement.grounds, inputs.patients.endpoint),
+            cure_range=judgement.cure_range,
+            methods=tuple(methods_of(fit.model, fit.priors, fit.submodels, inputs.patients) for fit in fits),
+        )
+        whose = {"stratum": inputs.stratum, "endpoint": inputs.patients.endpoint}
+        return ModelResults(
+            {name: labelled(table, **whose) for name, table in tables.items()},
+            {inputs.stratum: analysis},
+            tuple(draws_of(fit, inputs) for fit in fits),
+        )
+
+    def claim(self, fit: Fitted, misfit: bool, featured: bool) -> Claim:
+        summary, has_cure = fit.summaries["survival"], fit.submodels["survival"].family.cure_scale
+        refits = [each for each in self.refits.values() if featured and each.posterior.convergence.converged]
+        cure = [Interval(*each.tables["cure"].loc[0, list(Interval._fields)]) for each in (summary, *refits)]
+        curve = summary.tables["curves"]
+        at_end = Interval(*(np.interp(self.inputs.follow_up_end, curve.time, curve[k]) for k in Interval._fields))
+        return Claim(fit.converged, misfit, at_end, tuple(cure) if has_cure else ())
 
 
 def sensitivity_table(by_priors: dict[Priors, FitSummary]) -> pd.DataFrame:

@@ -1,17 +1,17 @@
 """A model's survival, averaged over the cohort or over a group. A model speaks only of the groups that it contains."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from cureport.cohort.patients import Patients
-from cureport.compiled.kernels import kernel
-from cureport.compiled.likelihood import weighted_survival
+from cureport.inference import prediction
 from cureport.inference.fitting import Posterior
-from cureport.models.rows import Floats, Merged, merge
-from cureport.models.submodels import Submodel, columns_of, scaled_log_time
+from cureport.inference.prediction import Fit, predict
+from cureport.models.rows import Floats
+from cureport.models.submodels import Submodel
 from cureport.results.fitted.inputs import StratumInputs
 from cureport.results.groups import AGE_STANDARDISED, OVERALL, Groups, Level, determines, members
 from cureport.results.timeline import reach
@@ -19,47 +19,18 @@ from cureport.results.timeline import reach
 REACH_POINTS = 128  # of a number, between which follow-up is interpolated
 
 
-@dataclass(frozen=True)
-class Populations:
-    """Several weightings of the same patients."""
-
-    submodel: Submodel
-    data: Merged
-    weights: dict[Level, Floats]  # one for each patient
-
-    def survival(self, parameters: Floats, effects: Floats, times: Floats) -> Floats:
-        """(populations, times, draws), from draws along the first axis. An infinite time gives the cure fraction."""
-        by_row = np.array([np.bincount(self.data.row_of_patient, weights) for weights in self.weights.values()])
-        sums = weighted_survival(
-            kernel(self.submodel.likelihood).address,
-            np.array(self.submodel.layout, np.int64),
-            parameters,
-            effects,
-            *self.data.rows(),
-            scaled_log_time(times, self.submodel.log_time_scale),
-            by_row,
-        )
-        return np.where(sums < 1e-250, 0, np.minimum(sums, 1)).T  # the kernel's exp stops just short of zero
-
-    def times(self, factors: Floats) -> "Populations":
-        return replace(self, weights={label: weights * factors for label, weights in self.weights.items()})
+type Populations = prediction.Populations[Level]
 
 
 def populations(
     submodel: Submodel, patients: Patients, weights: dict[Level, Floats], cure_only: bool = False
 ) -> Populations:
-    """With `cure_only`, patients who differ only in the survival part merge, and only an infinite time is valid."""
-    count, columns = len(patients), columns_of(submodel.designs, patients.covariates)
-    by_area = submodel.layout.cure_effects >= 0 if cure_only else bool(submodel.effects)
-    area = patients.area.codes if by_area and patients.area is not None else np.zeros(count, int)
-    if cure_only:
-        columns[: submodel.layout.first_columns] = 0
-    data = merge(np.zeros(count, bool), area, np.zeros((3, count)), columns)
-    return Populations(submodel, data, {label: each / each.sum() for label, each in weights.items()})
+    area = 0 if patients.area is None else patients.area.codes
+    return prediction.populations(submodel, patients.covariates, area, weights, cure_only)
 
 
 def variables_in(submodel: Submodel, cure_only: bool = False) -> list[str]:
-    designs = [design for part, design in submodel.designs.items() if part == "cure" or not cure_only]
+    designs = [design for part, design in submodel.designs.items() if part in submodel.parts_of_cure or not cure_only]
     return list(dict.fromkeys(variable for design in designs for variable in design.codings))
 
 
@@ -136,11 +107,11 @@ def reaches_like(new: pd.DataFrame, submodel: Submodel, inputs: StratumInputs) -
 
 def cure_fractions(submodel: Submodel, posterior: Posterior, inputs: StratumInputs) -> dict[Level, Floats]:
     """Draws shaped (chain, draw), for the cohort and each group."""
-    draws = posterior.flat()
+    fit = Fit(submodel, *posterior.flat())
     found = {
         label: values.reshape(posterior.diverging.shape)
         for each in standardised(submodel, inputs, cure_only=True)
-        for label, values in zip(each.weights, each.survival(*draws, np.array([np.inf])), strict=True)
+        for label, values in zip(each.weights, predict(fit, each, quantity="cure_fraction"), strict=True)
     }
     return {label: found[label] for label in in_order(found, inputs)}
 

@@ -1,11 +1,10 @@
 """The featured model's quantities and curves, for the cohort and its groups."""
 
-from functools import partial
-
 import numpy as np
 import pandas as pd
 
 from cureport.inference.fitting import Posterior
+from cureport.inference.prediction import Fit, predict
 from cureport.inference.summaries import intervals, summarise
 from cureport.models.prior_draws import prior_draws
 from cureport.models.rows import Floats
@@ -38,13 +37,10 @@ def times_and_horizon(inputs: StratumInputs) -> tuple[list[float], float]:
 
 
 def quantities_of(submodel: Submodel, posterior: Posterior, inputs: StratumInputs) -> dict[str, pd.DataFrame]:
-    def survival_at(each: Populations, times: Floats, draws: int) -> Floats:
-        return each.survival(*posterior.thinned(draws), times)
-
-    chains, typical_time = len(posterior.diverging), np.exp(submodel.log_time_scale)
+    chains = len(posterior.diverging)
     draws: dict[Level, dict[Quantity, Floats]] = {}
     for each in standardised(submodel, inputs):
-        found = quantity_draws(partial(survival_at, each), *times_and_horizon(inputs), typical_time)
+        found = quantity_draws(submodel, posterior, each, *times_and_horizon(inputs))
         draws |= {label: {key: values[k] for key, values in found.items()} for k, label in enumerate(each.weights)}
     labels = in_order(draws, inputs)
     stacked = {key: np.array([draws[label][key] for label in labels]) for key in found if key[0] != "cure_fraction"}
@@ -94,7 +90,7 @@ def curve_table(curve: str, labels: list[Level], times: Floats, values: Floats) 
 
 def overall_curve(submodel: Submodel, posterior: Posterior, inputs: StratumInputs) -> pd.DataFrame:
     cohort, times = populations(submodel, inputs.patients, {OVERALL: inputs.weights}), inputs.curve_times()
-    survival = cohort.survival(*posterior.thinned(CURVE_DRAWS), times)
+    survival = predict(Fit(submodel, *posterior.thinned(CURVE_DRAWS)), cohort, times)
     return with_extrapolation(curve_table("survival", [OVERALL], times, survival), inputs)
 
 
@@ -120,15 +116,14 @@ def curves_of(submodel: Submodel, posterior: Posterior, inputs: StratumInputs) -
     """Each group is its own patients here, since its curve is drawn over their Kaplan-Meier curve."""
     weights = {k: each for k, each in own_patients(submodel, inputs, inputs.weights).items() if k != AGE_STANDARDISED}
     groups = populations(submodel, inputs.patients, weights)
-    labels, times, draws = list(groups.weights), inputs.curve_times(), posterior.thinned(CURVE_DRAWS)
-    survival, cure = np.split(groups.survival(*draws, np.r_[times, np.inf]), [-1], axis=1)
+    labels, times, fit = list(groups.weights), inputs.curve_times(), Fit(submodel, *posterior.thinned(CURVE_DRAWS))
+    survival, cure = np.split(predict(fit, groups, np.r_[times, np.inf]), [-1], axis=1)
     tables = [curve_table("survival", labels, times, survival)]
     if submodel.family.cure_scale:
         tables.append(curve_table("survival_uncured", labels, times, among_uncured(survival, cure)))
         cured = curve_table("cure_given_survival", labels, times, cure / np.maximum(survival, 1e-300))
-        at_start = populations(submodel, inputs.patients, weights, cure_only=True).survival(
-            *posterior.flat(), np.r_[np.inf]
-        )
+        by_cure = populations(submodel, inputs.patients, weights, cure_only=True)
+        at_start = predict(Fit(submodel, *posterior.flat()), by_cure, quantity="cure_fraction")
         tables.append(from_cure_fraction(cured, at_start[:, 0]))
 
     entry = inputs.patients.entry
@@ -136,36 +131,39 @@ def curves_of(submodel: Submodel, posterior: Posterior, inputs: StratumInputs) -
         return {"curves": with_extrapolation(pd.concat(tables, ignore_index=True), inputs)}
     if inputs.patients.background_hazard is not None or entry:
         times = np.r_[entry, times[times > entry]]
-        observable = with_background(groups, draws, times, inputs)
+        observable = with_background(fit, groups, times, inputs)
         tables.append(curve_table("all_cause", labels, times, observable / observable[:, :1]))
 
     rng = np.random.default_rng(inputs.seed)
     followed = times[times <= inputs.follow_up_end]
     if not (inputs.patients.time % 1).any():  # between whole times the observed curve has not yet stepped
         followed = np.unique(np.ceil(followed).clip(max=np.floor(inputs.follow_up_end)))
-    replicates = replicated_curves(inputs, followed, with_background(groups, draws, followed, inputs)[0], rng)
-    tables.append(curve_table("replicated", [OVERALL], followed, replicates[None]))
-    before_data = groups.survival(*prior_draws(submodel, 200, rng), times)
+    if inputs.patients.right is None:  # new cohorts' intervals would need the times of visits that never took place
+        replicates = replicated_curves(inputs, followed, with_background(fit, groups, followed, inputs)[0], rng)
+        tables.append(curve_table("replicated", [OVERALL], followed, replicates[None]))
+    before_data = predict(Fit(submodel, *prior_draws(submodel, 200, rng)), groups, times)
     tables.append(curve_table("prior", [OVERALL], times, before_data[:1]))
     return {"curves": with_extrapolation(pd.concat(tables, ignore_index=True), inputs)}
 
 
-def with_background(groups: Populations, draws: tuple[Floats, Floats], times: Floats, inputs: StratumInputs) -> Floats:
+def with_background(fit: Fit, groups: Populations, times: Floats, inputs: StratumInputs) -> Floats:
     if inputs.patients.expected is None or inputs.patients.background_hazard is None:
-        return groups.survival(*draws, times)
+        return predict(fit, groups, times)
     expected = inputs.patients.expected.cumulative_hazard
-    return np.hstack([groups.times(np.exp(-expected(time))).survival(*draws, np.array([time])) for time in times])
+    return np.hstack([predict(fit, groups.times(np.exp(-expected(time))), [time]) for time in times])
 
 
 def replicated_curves(inputs: StratumInputs, times: Floats, survival: Floats, rng: np.random.Generator) -> Floats:
-    """Life-table curves, (times, draws), of new cohorts as large as this one and censored as it was."""
+    """Life-table curves, (times, draws), of new cohorts as large as this one, and entering and censored as it did."""
     patients = inputs.patients
-    followed = kaplan_meier(patients.time, ~patients.event, patients.time_is, patients.entry).at(times).survival
-    at_risk, curves = np.full(survival.shape[1], len(patients)), np.ones_like(survival)
+    censoring = kaplan_meier(patients.time, ~patients.event, patients.time_is, patients.entry, patients.entries)
+    entering = np.bincount(np.searchsorted(times, patients.entered), minlength=len(times))
+    at_risk, curves = np.full(survival.shape[1], entering[0]), np.ones_like(survival)
+    followed = censoring.at(times).survival
     for step in range(1, len(times)):
         stay = np.sqrt(followed[step] / followed[step - 1]) if followed[step - 1] else 0  # half leave either side
-        at_risk = rng.binomial(at_risk, stay)
+        at_risk = rng.binomial(at_risk, stay) + entering[step] // 2
         alive = rng.binomial(at_risk, np.clip(survival[step] / np.maximum(survival[step - 1], 1e-300), 0, 1))
         curves[step] = curves[step - 1] * np.where(at_risk, alive / np.maximum(at_risk, 1), 1)
-        at_risk = rng.binomial(alive, stay)
+        at_risk = rng.binomial(alive, stay) + entering[step] - entering[step] // 2
     return curves

@@ -1,16 +1,17 @@
 """The quantities that readers want, for any populations or patients whose survival can be evaluated."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 import pandas as pd
 
+from cureport.inference.fitting import Posterior
+from cureport.inference.prediction import Fit, Populations, predict
 from cureport.inference.summaries import summarise
 from cureport.models.rows import Floats
+from cureport.models.submodels import Submodel
 
-# Takes times and a number of draws a chain, and gives survival shaped (populations, times, draws).
-type SurvivalAt = Callable[[Floats, int], Floats]
 type Quantity = tuple[str, float]  # its name, and the time that it is taken at, if any
 
 NO_TIME = np.nan  # one object, so that it is equal to itself as part of a key
@@ -42,12 +43,16 @@ def crossings(log_times: Floats, survival: Floats, cure: Floats) -> dict[str, Fl
     return found
 
 
-def quantity_draws(
-    survival_at: SurvivalAt, times: Sequence[float], horizon: float, typical_time: float
+def quantity_draws[Label: Hashable](
+    submodel: Submodel, posterior: Posterior, patients: Populations[Label], times: Sequence[float], horizon: float
 ) -> dict[Quantity, Floats]:
     """Draws shaped (populations, draws). The restricted mean runs to `horizon`."""
+
+    def survival_at(times: Floats, draws_a_chain: int) -> Floats:
+        return predict(Fit(submodel, *posterior.thinned(draws_a_chain)), patients, times)
+
     # A few draws on a wide grid show where the landmarks fall, and so where the rest need evaluating.
-    wide = np.log(typical_time) + np.sinh(np.linspace(-3, 3.4, 50))
+    wide = np.log(submodel.time_scale.typical) + np.sinh(np.linspace(-3, 3.4, 50))
     scouted = survival_at(np.r_[np.exp(wide), np.inf], 8)
     landmarks = np.ravel(list(crossings(wide, scouted[:, :-1], scouted[:, -1:]).values()))
     landmarks = np.clip(landmarks[np.isfinite(landmarks)], wide[0], wide[-1])
@@ -67,7 +72,7 @@ def quantity_draws(
     found["restricted_mean", horizon] = horizon * np.einsum("k,pkd->pd", 1.5 * weights * roots**2, at_nodes)
     with np.errstate(over="ignore"):
         found |= {(name, NO_TIME): np.exp(each) for name, each in crossings(log_times, on_grid, limit).items()}
-    if not cure.any():
+    if not submodel.family.cure_scale:
         return {key: draws for key, draws in found.items() if key[0] in ("survival", "restricted_mean", "median")}
     return found
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cureport.cohort.patients import Patients
 from cureport.inference.criteria import Criteria, criteria_of
 from cureport.inference.fitting import Posterior, fit_submodel
 from cureport.inference.summaries import intervals, summarise
@@ -17,6 +16,7 @@ from cureport.results.fitted.inputs import StratumInputs
 from cureport.results.fitted.populations import by_label, cure_fractions
 from cureport.results.fitted.predictions import overall_curve
 from cureport.results.groups import Level
+from cureport.results.prose.methods import ratio_names
 
 
 @dataclass(frozen=True)
@@ -28,9 +28,9 @@ class FitSummary:
 
 
 def fit_and_summarise(
-    submodel: Submodel, inputs: StratumInputs, posterior: Posterior | None, cores: int, in_full: bool = True
+    submodel: Submodel, inputs: StratumInputs, posterior: Posterior | None, cores: int, in_full: bool
 ) -> FitSummary:
-    """Fits the half unless its posterior is given. Short of `in_full`, it gives the estimates and cure fractions."""
+    """Fits the submodel unless its posterior is given. Short of `in_full`, it gives estimates and cure fractions."""
     posterior = posterior or fit_submodel(submodel, inputs.sampler, inputs.seed, cores)
     tables, survival = {"estimates": estimates_of(submodel, posterior, inputs)}, {}
     if isinstance(submodel.likelihood, Survival):
@@ -44,26 +44,12 @@ def fit_and_summarise(
     return FitSummary(posterior, criteria_of(submodel, posterior, cores=cores) if in_full else None, tables, survival)
 
 
-def ratio_names(submodel: Submodel, patients: Patients) -> dict[str, str]:
-    """What each part's exponentiated coefficients are."""
-    if not isinstance(submodel.likelihood, Survival):
-        return {"censoring": "odds ratio of an observed event"}
-    hazard = "excess hazard" if patients.endpoint == "relative" else "hazard"
-    ratio = f"{hazard} ratio" if submodel.latency.proportional_hazards else "time ratio"
-    whose = (
-        " per latent cause"
-        if not submodel.family.single_cause
-        else " among the uncured" * submodel.family.predicts_cure
-    )
-    return {"survival": ratio + whose, "cure": submodel.family.cure_ratio}
-
-
 def estimates_of(submodel: Submodel, posterior: Posterior, inputs: StratumInputs) -> pd.DataFrame:
     table = posterior.summary.copy()
-    coefficient = table["variable"] != ""
+    names = ratio_names(submodel, inputs.patients)
+    coefficient = (table["variable"] != "") & table["part"].isin(names)
     with np.errstate(over="ignore"):
         table[["ratio", "ratio_lower", "ratio_upper"]] = np.exp(table[["mean", "lower", "upper"]].where(coefficient))
-    names = ratio_names(submodel, inputs.patients)
     table["meaning"] = table["part"].map(names).where(coefficient, "")
     table["remark"] = [remark_on(*term, inputs) for term in zip(table["variable"], table["level"], strict=True)]
     return table

@@ -1,13 +1,17 @@
-"""Describes a model from the halves that were really fitted."""
+"""Describes a model from the submodels that were really fitted."""
+
+from collections.abc import Iterator
 
 from cureport.cohort.patients import Patients
 from cureport.models.contributions import Survival
 from cureport.models.design import Term
-from cureport.models.priors import LARGEST_SD, SMALLEST_SD, Prior
+from cureport.models.parameters import Parameter
+from cureport.models.priors import DEGREES_OF_FREEDOM, LARGEST_SD, SMALLEST_SD, Prior
+from cureport.models.specification import survival_parts
+from cureport.models.splines import BASES, WAVES
 from cureport.models.submodels import Effect, Submodel
-from cureport.results.fitted.comparison import Fitted
-from cureport.results.fitted.summary import ratio_names
 from cureport.results.model_results import Methods
+from cureport.study.schema import Model, Part, Priors
 
 BESAG = (
     "Besag J, York J, Mollié A (1991). Bayesian image restoration, with two applications in spatial statistics. "
@@ -26,6 +30,21 @@ GOEL = (
     "factors using various discrete count distributions. Health Science Journal 16(1):910. "
     "doi:10.36648/1791-809X.16.1.910"
 )
+JACKSON = (
+    "Jackson CH (2023). survextrap: a package for flexible and transparent survival extrapolation. "
+    "BMC Medical Research Methodology 23:282."
+)
+ANDERSSON = (
+    "Andersson TML, Dickman PW, Eloranta S, Lambert PC (2011). Estimating and modelling cure in population-based "
+    "cancer studies within the framework of flexible parametric survival models. BMC Medical Research Methodology "
+    "11:96."
+)
+SYMBOLS = {"shape": " (μ)", "skew": " (Q)"}
+HOLDS_WHEN = {
+    "spline": "on average over log time",
+    "gompertz": "at time zero",
+    "weibull": "of the cumulative hazard at one year",
+}
 EFFECTS = {
     "iid": "independent normal area effects (UH)",
     "bym": "independent normal area effects (UH) plus an intrinsic conditional autoregression (CH)",
@@ -33,79 +52,117 @@ EFFECTS = {
 }
 
 
-def methods_of(fit: Fitted, patients: Patients) -> Methods:
-    survival, submodels = fit.submodels["survival"], fit.submodels.values()
+def methods_of(model: Model, priors: Priors, submodels: dict[str, Submodel], patients: Patients) -> Methods:
+    survival, both = submodels["survival"], submodels.values()
     family, latency = survival.family, survival.latency
-    kinds = {effect.kind for submodel in submodels for effect in submodel.effects}
-    censoring = "censoring" in fit.submodels
+    kinds = {effect.kind for submodel in both for effect in submodel.effects}
     citations = {
-        ONICESCU: censoring or fit.priors == "paper",
-        GOEL: not family.single_cause,
+        ONICESCU: "censoring" in submodels or priors == "paper",
+        GOEL: not (family.single_cause or latency.has_knots),
+        JACKSON: latency.has_knots,
+        ANDERSSON: latency.has_knots and bool(family.cure_scale),
         BESAG: "bym" in kinds,
         RIEBLER: "bym2" in kinds,
     }
-    codings = [
-        coding for submodel in submodels for design in submodel.designs.values() for coding in design.codings.values()
-    ]
+    codings = [coding for each in both for design in each.designs.values() for coding in design.codings.values()]
+    in_years = survival.time_scale.is_round and not latency.has_knots
     return Methods(
-        model=fit.model,
+        model=model,
+        parts=parts_as_fitted(model, latency.has_knots),
         summary=f"{latency.title} {family.title} model"
         if family.single_cause
         else f"{family.title} model with {latency.title} latency",
-        predictors=tuple(predictors(fit)),
-        sentences=tuple(sentences(fit, patients)),
-        priors=tuple(dict.fromkeys(row for submodel in submodels for row in priors_of(submodel))),
-        meanings={part: meaning(part, submodel, patients) for submodel in submodels for part in submodel.designs},
-        ratios={part: name for submodel in submodels for part, name in ratio_names(submodel, patients).items()},
+        predictors=tuple(predictors(submodels)),
+        sentences=(*latency_sentences(survival), *sentences(submodels, patients)),
+        priors=tuple(dict.fromkeys(row for submodel in both for row in priors_of(submodel))),
+        meanings={part: meaning(part, submodel, patients) for submodel in both for part in submodel.designs},
+        ratios={part: name for submodel in both for part, name in ratio_names(submodel, patients).items()},
         references={coding.variable: coding.levels[0] for coding in codings if coding.levels},
         citations=tuple(citation for citation, used in citations.items() if used),
+        intercepts_in="years" if in_years else patients.time_unit,
     )
 
 
-def predictors(fit: Fitted) -> list[str]:
-    symbols = {"survival": "η", "cure": fit.submodels["survival"].family.cure_scale, "censoring": "ζ"}
-    found = []
-    for submodel in fit.submodels.values():
+def parts_as_fitted(model: Model, spline: bool) -> dict[str, Part]:
+    parts = {"varying" if spline and name == "shape" else name: part for name, part in survival_parts(model).items()}
+    return parts | ({"censoring": model.censoring} if model.censoring else {})
+
+
+def has_log_shape(submodel: Submodel) -> bool:
+    return any(parameter.role == "shape" and parameter.link == "log" for parameter in submodel.predictors)
+
+
+def ratio_names(submodel: Submodel, patients: Patients) -> dict[str, str]:
+    """What each part's exponentiated coefficients are, where they are anything."""
+    if not isinstance(submodel.likelihood, Survival):
+        return {"censoring": "odds ratio of an observed event"}
+    family, latency = submodel.family, submodel.latency
+    hazard = "excess hazard" if patients.endpoint == "relative" else "hazard"
+    ratio = f"{hazard} ratio" if latency.proportional_hazards else "time ratio"
+    whose = " per latent cause" if not family.single_cause else " among the uncured" * family.predicts_cure
+    names = {"survival": ratio + whose, "cure": family.cure_ratio}
+    return names | ({"shape": "ratio of shapes"} if "shape" in submodel.designs and has_log_shape(submodel) else {})
+
+
+def predictors(submodels: dict[str, Submodel]) -> Iterator[str]:
+    survival = submodels["survival"]
+    shape = "log μ" if has_log_shape(survival) else "μ"
+    symbols = {"survival": "η", "cure": survival.family.cure_scale, "shape": shape, "censoring": "ζ"}
+    for submodel in submodels.values():
         effects = {effect.part: EFFECTS[effect.kind] for effect in submodel.effects}
-        for part, design in submodel.designs.items():
-            held = ["an intercept", *["the covariates"] * bool(design.terms), *[effects.get(part)] * (part in effects)]
-            listed = f"{', '.join(map(str, held[:-1]))} and {held[-1]}" if len(held) > 1 else "an intercept only"
-            found.append(f"The {part} part's linear predictor, {symbols[part]}, has {listed}.")
-    return found
+        for parameter, predictor in submodel.predictors.items():
+            if (part := parameter.name) not in submodel.designs:
+                continue
+            held = ["an intercept"] * (predictor.intercept >= 0) + ["the covariates"] * bool(predictor.columns)
+            held += [effects[part]] if part in effects else []
+            listed = f"{', '.join(held[:-1])} and {held[-1]}" if len(held) > 1 else f"{''.join(held)} only"
+            yield f"The {part} part's linear predictor, {symbols[part]}, {f'has {listed}' if held else 'is zero'}."
 
 
-def sentences(fit: Fitted, patients: Patients) -> list[str]:
-    found = []
-    designs = [design for submodel in fit.submodels.values() for design in submodel.designs.values()]
+def latency_sentences(survival: Submodel) -> Iterator[str]:
+    if not survival.latency.has_knots:
+        return
+    yield (
+        f"The latency has {len(BASES)} cubic M-splines, on knots evenly spaced in log(1 + t / c) from zero to a round "
+        "time after the last event. That time and c are in tables/fit.csv. The log weights follow a second-order "
+        "random walk, whose variance is estimated."
+    )
+    if survival.family.cure_scale:
+        yield "A spline cure model assumes that no event of the disease comes after its last knot."
+    if "shape" in survival.designs:
+        yield f"A covariate whose effect changes with time moves the log weights, along {WAVES} cosine waves."
+        if survival.latency.log_causes:
+            yield "What it adds to their total adds to the latent causes, and so bears on cure."
+
+
+def sentences(submodels: dict[str, Submodel], patients: Patients) -> Iterator[str]:
+    designs = [design for submodel in submodels.values() for design in submodel.designs.values()]
     if any(coding.knots for design in designs for coding in design.codings.values()):
-        found.append(
+        yield (
             "Splines are natural cubic, with knots at evenly spaced quantiles from the 5th to the 95th percentile. "
             "Each of their coefficients compares one knot with the first."
         )
-    if any(effect.spatial for submodel in fit.submodels.values() for effect in submodel.effects):
-        found.append(
-            "Spatial effects sum to zero within each connected region, and an island's is an independent normal."
-        )
-    if patients.time_is == "completed":
-        found.append(
+    if any(effect.spatial for submodel in submodels.values() for effect in submodel.effects):
+        yield "Spatial effects sum to zero within each connected region, and an island's is an independent normal."
+    if patients.right is not None:
+        yield "An event known to fall between two times contributes the fall in S between them."
+    elif patients.time_is == "completed":
+        yield (
             f"Times are whole {patients.time_unit}, rounded down: an event contributes S(t) − S(t + 1), and a censored "
             "patient S(t + ½)."
         )
-    if patients.entry:
-        found.append(
-            "Short times were left out, so each contribution is conditional on survival to the shortest time kept."
-        )
+    if patients.entries is not None:
+        yield "Each patient's contribution is conditional on survival to the time at which they came under observation."
+    elif patients.entry:
+        yield "Short times were left out, so each contribution is conditional on survival to the shortest time kept."
     if patients.background_hazard is not None:
-        found.append(
-            "S is relative survival: the life table's hazard adds to the model's, and cure means no excess deaths."
-        )
-    if "censoring" in fit.submodels:
-        found.append(
+        yield "S is relative survival: the life table's hazard adds to the model's, and cure means no excess deaths."
+    if "censoring" in submodels:
+        yield (
             "The censoring half is a logistic model of whether an event was observed (ν = 1). It shares no parameter "
             "with the survival half, so it describes where events were seen and does not correct for informative "
             "censoring."
         )
-    return found
 
 
 def meaning(part: str, submodel: Submodel, patients: Patients) -> str:
@@ -113,31 +170,44 @@ def meaning(part: str, submodel: Submodel, patients: Patients) -> str:
         direction = "an event is more often observed"
     elif part == "cure":
         direction = "more are cured" if submodel.family.predicts_cure else "fewer are cured"
+    elif part == "shape":
+        direction = "the shape is larger"
     else:
         direction = "events come sooner" if submodel.latency.proportional_hazards else "events come later"
-    ratio = ratio_names(submodel, patients)[part]
-    return f"A positive coefficient means that {direction}. Its exponential is the {ratio}."
+    ratio = ratio_names(submodel, patients).get(part)
+    said = f"A positive coefficient means that {direction}." + f" Its exponential is the {ratio}." * bool(ratio)
+    shape = submodel.designs.get("shape")
+    level = "cure" if shape and submodel.latency.log_causes else "survival"
+    if part == level and shape and shape.codings.keys() & submodel.designs[part].codings.keys():
+        when = HOLDS_WHEN.get(submodel.latency.name, "where the standardised log time is zero")
+        said += f" Where an effect changes with time, that holds only {when}."
+    return said
 
 
 def priors_of(submodel: Submodel) -> list[tuple[str, str]]:
-    rows = [
-        (subject(term, prior, submodel), density(prior))
-        for term, prior in zip(submodel.terms, submodel.priors, strict=True)
+    owners = [
+        parameter
+        for parameter, each in submodel.predictors.items()
+        for _ in range(each.columns + (each.intercept >= 0))
     ]
+    terms = zip(submodel.terms, owners, submodel.priors, strict=True)
+    rows = [(subject(term, owner, prior, submodel), density(prior)) for term, owner, prior in terms]
     return rows + [row for effect in submodel.effects for row in area_priors(effect)]
 
 
-def subject(term: Term, prior: Prior, submodel: Submodel) -> str:
+def subject(term: Term, owner: Parameter, prior: Prior, submodel: Submodel) -> str:
     part = term.part.capitalize()
     if term.variable:
-        return f"{part} coefficients" + ("" if prior.as_reported else ", per SD of a number or between two levels")
-    if term.term != "intercept":
-        return f"Log {term.term}" + " (μ)" * (term.term == "shape")
-    name = f"{part} intercept" + (f" ({submodel.family.cure_scale})" if term.part == "cure" else "")
-    where = ["average covariates"] * bool(submodel.designs[term.part].terms)
-    where += ["time in units of a typical event time"] * (
-        term.part == "survival" and isinstance(submodel.likelihood, Survival)
-    )
+        name = f"Coefficients on {owner.name}" if term.part == "varying" else f"{part} coefficients"
+        return name + ("" if prior.as_reported else ", per SD of a number or between two levels")
+    if owner.role == "baseline":
+        return f"{'Second differences' if owner.prior_is_on else 'Middle difference'} of the spline’s log weights"
+    where = ["average covariates"] * bool(submodel.predictors[owner].columns)
+    where += ["time in units of a typical event time"] * bool(owner.time_shift or owner.time_power)
+    if term.term == "intercept":
+        name = f"{part} intercept" + (f" ({submodel.family.cure_scale})" if term.part == "cure" else "")
+    else:
+        name = (f"Log {term.term}" if owner.link == "log" else term.term.capitalize()) + SYMBOLS.get(term.term, "")
     return name if prior.as_reported or not where else f"{name}, with {' and '.join(where)}"
 
 
@@ -147,9 +217,12 @@ def density(prior: Prior) -> str:
             f"Normal(0, s²), each with its own s ~ Uniform({SMALLEST_SD:g}, {LARGEST_SD:g}). Onicescu and Lawson's "
             "lower limit is 0, which puts an infinite spike at zero"
         )
+    if prior.kind == "shared-sd":
+        shape = DEGREES_OF_FREEDOM / 2
+        return f"Normal(0, τ²), with one τ² ~ Inverse-gamma({shape:g}, {shape * prior.scale**2:.3g})"
     if prior.kind == "logistic":
         return f"Logistic(0, {prior.scale:g})" + ", so that π is Beta(1, 1)" * (prior.scale == 1)
-    return f"Normal(0, {prior.scale:g}²)"
+    return f"Normal(0, {prior.scale:.3g}²)"
 
 
 def area_priors(effect: Effect) -> list[tuple[str, str]]:
