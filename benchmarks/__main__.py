@@ -1,4 +1,4 @@
-"""python3 run.py benchmark [SECTION...]. With no section it runs them all, which takes about an hour."""
+"""python3 run.py benchmark [SECTION...]. With no section it runs them all, which takes about two hours."""
 
 import compileall
 import os
@@ -11,8 +11,8 @@ from pathlib import Path
 from cureport.places import PACKAGE
 
 SECTIONS = (
-    *("sampling", "families", "builds", "scale", "readers"),
-    *("annual", "simulation", "calibration", "verdict", "truth"),
+    *("sampling", "families", "splines", "builds", "scale", "readers"),
+    *("annual", "simulation", "calibration", "verdict", "truth", "agreement"),
 )
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.measure import arrays, described, ours, plain_pymc, rate
 from cureport.loading import assemble
-from cureport.models.latencies import LATENCIES
+from cureport.results.fitted.screen import LATENCIES
 from cureport.study import load_study
 from cureport.study.schema import Model
 

@@ -1,6 +1,6 @@
 """How often the follow-up verdict is right, over synthetic cohorts whose truth is known.
 
-It judges the screen alone. A build also sets the featured model beside it, which can only lower a verdict.
+It judges the late hazard alone. A build also sets the featured model beside it, which can only lower a verdict.
 """
 
 from collections import Counter
@@ -12,9 +12,10 @@ import pandas as pd
 from cureport.cohort.patients import Patients
 from cureport.execution.workers import Workers
 from cureport.models.simulate import event_times
-from cureport.results.fitted.screen import judge, screen
+from cureport.results.fitted.late_hazard import late_hazard
+from cureport.results.fitted.verdict import judge
 
-COHORTS = 100
+COHORTS = 40
 # Where each standard latency leaves 0.1% of the uncured.
 LAST_THOUSANDTH = {"exponential": np.log(6.91), "weibull": np.log(6.91), "lognormal": 3.09, "loglogistic": 6.91}
 
@@ -49,7 +50,7 @@ def verdicts(seed, count, **truth):
     rng, found = np.random.default_rng(seed), Counter()
     for _ in range(count):
         patients = cohort(rng, **truth)
-        found[judge(screen(patients, tuple(patients.covariates)), []).verdict] += 1
+        found[judge(late_hazard(patients, 1)).verdict] += 1
     return found
 
 

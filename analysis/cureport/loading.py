@@ -25,7 +25,7 @@ def assemble(study: Study, strict: bool = True) -> Selection:
     worded = [each.source for each in declared if each.source and (each.missing or (each.is_category and not each.cut))]
     table = read_life_table(study.background) if study.background else None
     required, optional = columns_needed(study, table)
-    if study.background and not (study.data.time or study.data.event):  # a registry's file
+    if study.background and not study.data.is_plain:  # a registry's file
         optional += ["age_span", "site_detail"]
     cases = readers.read_cases(study.data.but(path=paths), required, optional, worded)
     origin = examples.origin_of(paths)

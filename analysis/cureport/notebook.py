@@ -62,7 +62,13 @@ class Fit:
 
     def __repr__(self) -> str:
         table = self.estimates[["part", "term", "mean", "sd", "lower", "upper"]].to_string(index=False)
-        lines = [self._findings.analyses["all"].methods[0].summary, table, f"Follow-up verdict on cure: {self.verdict}"]
+        late = self.tables["late_hazard"].iloc[0]
+        excess = "excess " if late.endpoint == "relative" else ""
+        verdict = (
+            f"Follow-up verdict on cure: {self.verdict}. From time {late.start:g}, the {excess}"
+            f"hazard was {late['mean']:.1%} a year ({100 * late.lower:.1f} to {100 * late.upper:.1f})."
+        )
+        lines = [self._findings.analyses["all"].methods[0].summary, table, verdict]
         return "\n".join([*lines, *self.problems, *self.remarks])
 
     @property

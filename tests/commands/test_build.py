@@ -14,11 +14,12 @@ from click.testing import CliRunner
 import cureport
 from cohorts import mixture_frame
 from cureport.cli import main
+from cureport.execution import scheduler
 from cureport.execution.cache import Cache, key_of
 from cureport.loading import assemble
 from cureport.models.submodels import submodels_of
 from cureport.places import BUNDLED
-from cureport.results.fitted import assessment, stages
+from cureport.results.fitted import summary
 from cureport.study import load_study
 
 CONTRACT = {
@@ -56,8 +57,8 @@ def table(name):
 @pytest.fixture
 def fits(monkeypatch, empty_fits):
     """The halves that were really sampled."""
-    sampled, fit_submodel = [], assessment.fit_submodel
-    monkeypatch.setattr(assessment, "fit_half", lambda half, *rest: sampled.append(half) or fit_submodel(half, *rest))
+    sampled, fit_submodel = [], summary.fit_submodel
+    monkeypatch.setattr(summary, "fit_submodel", lambda each, *rest: sampled.append(each) or fit_submodel(each, *rest))
     return sampled
 
 
@@ -107,7 +108,7 @@ def test_the_cache_is_private_and_holds_nothing_for_each_patient(folder, empty_f
 
 def test_tables_do_not_depend_on_the_number_of_jobs(folder, monkeypatch):
     build("--no-cache")
-    monkeypatch.setattr(stages, "LIGHT", 0)  # so that even this small study goes to other processes
+    monkeypatch.setattr(scheduler, "LIGHT", 0)  # so that even this small study goes to other processes
     build("--no-cache", "--jobs", "2", "--out", "shared")
     assert contents("output/tables") == contents("shared/tables")
 
@@ -123,7 +124,7 @@ def test_an_unconverged_model_is_written_but_not_chosen_and_the_status_is_3(fold
 def test_a_build_whose_fits_all_fail_leaves_the_last_outputs(folder, monkeypatch):
     build()
     before = contents()
-    monkeypatch.setattr(assessment, "fit_half", lambda *_: 1 / 0)
+    monkeypatch.setattr(summary, "fit_submodel", lambda *_: 1 / 0)
     result = build("--no-cache")
     assert (result.exit_code, contents()) == (3, before)
     assert "Every fit failed" in result.output and "Wrote" not in result.output
@@ -151,18 +152,18 @@ def test_a_disk_that_is_full_or_read_only_gets_one_message(folder, monkeypatch, 
 def test_a_failed_stratum_costs_the_others_nothing_and_a_rerun_fits_it_alone(folder, fits, monkeypatch):
     edit('"age", "stage"', '"age"')
     edit("[report]", '[strata]\nby = ["stage"]\n[report]')
-    working = assessment.fit_submodel
+    working = summary.fit_submodel
 
     def failing(half, *rest):
         if len(half.data.row_of_patient) < 400:
             raise FloatingPointError("something private")
         return working(half, *rest)
 
-    monkeypatch.setattr(assessment, "fit_half", failing)
+    monkeypatch.setattr(summary, "fit_submodel", failing)
     assert build().exit_code == 3
     assert set(table("fit")["stratum"]) == {"early"}
     assert not any(b"something private" in each for each in contents().values())
-    monkeypatch.setattr(assessment, "fit_half", working)
+    monkeypatch.setattr(summary, "fit_submodel", working)
     assert build().exit_code == 0
     assert set(table("fit")["stratum"]) == {"early", "late"}
     assert len(fits) == 8

@@ -10,7 +10,7 @@ from scipy import optimize, stats
 import cureport
 from cohorts import mixture_frame
 from cureport.loading import assemble
-from cureport.results.fitted import follow_up
+from cureport.results.fitted import screen
 from cureport.study import study_from
 
 TRUTH = registry(np.random.default_rng(5), 6000, late=0, relative=True)
@@ -128,8 +128,8 @@ def test_the_screen_finds_the_maximum_with_a_life_table(tmp_path, levels):
     study = {"data": study["data"] | {"time_is": "exact"}, "background": study["background"]}
     model = {"name": "M", "survival": {"covariates": ["age"]}}
     patients = assemble(study_from(study | {"model": model}, tmp_path)).cohorts[0].patients
-    table = follow_up.screen(patients, ("age",)).set_index(["family", "latency"])
-    for latency in follow_up.LATENCIES:
+    table = screen.screen(patients, ("age",)).set_index(["family", "latency"])
+    for latency in screen.LATENCIES:
 
         def depth(point, latency=latency):
             with np.errstate(all="ignore"):

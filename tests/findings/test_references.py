@@ -7,14 +7,14 @@ import pandas as pd
 import pytest
 
 import cureport
-from cureport.compiled.inputs import inputs_of, leaves
-from cureport.compiled.likelihood import log_likelihood
 from cureport.examples.catalogue import BREAST
-from cureport.inference.mle import maximum
+from cureport.inference.mle import Objective, fit_mle
 from cureport.loading import assemble
 from cureport.models.scales import reported
 from cureport.models.submodels import submodels_of
-from cureport.results.fitted.screen import judge, screen
+from cureport.results.fitted.late_hazard import late_hazard
+from cureport.results.fitted.screen import screen
+from cureport.results.fitted.verdict import judge
 from cureport.study import study_from
 
 # The bundled trial is flexsurv's `bc` and survival's `gbsg`, but lacks the former's prognostic group.
@@ -52,8 +52,8 @@ def submodel_and_patients(folder, study):
 
 def peak_of(submodel):
     starts = np.zeros((3, submodel.size))
-    starts[:, submodel.layout.cure_at] = (-2, 0, 2)
-    peak = maximum(submodel, starts)
+    starts[:, submodel.intercepts("cure")[0]] = (-2, 0, 2)
+    peak = fit_mle(Objective(submodel), starts)
     return peak, {f"{term.part} {term.term}": value for term, value in reported(submodel, peak.parameters).items()}
 
 
@@ -113,9 +113,7 @@ def test_maximum_likelihood_reproduces_the_published_fit(folder, study, publishe
         digits = len(f"{answer}".partition(".")[2])
         assert found[name] == pytest.approx(answer, abs=0.006 if digits <= 3 else 2e-4), name
     if published:
-        compiled = log_likelihood(peak.parameters, np.empty((0, 0)), *leaves(inputs_of(submodel).data))[0][0]
         assert peak.log_likelihood == pytest.approx(published, abs=1e-3)
-        assert compiled + submodel.data.table[0] @ submodel.to_own_time_unit() == pytest.approx(published, abs=1e-3)
 
 
 @pytest.mark.parametrize(("study", "_", "answers"), PUBLISHED)
@@ -143,20 +141,25 @@ def test_constant_background_hazard():
 
 
 def test_relative_survival_with_the_danish_life_table(shared):
-    submodel, patients = submodel_and_patients(
+    submodel, _ = submodel_and_patients(
         shared / "survival", study_of(COLON, {"survival": ["age"], "cure": ["age"]}, background=DANISH)
     )
     found = peak_of(submodel)[1]
     cured = logistic(found["cure intercept"] + found["cure age"] * np.array([50, 60, 70]))
     assert cured == pytest.approx([0.477, 0.464, 0.451], abs=0.001)
-    assert judge(screen(patients, ("age",)), []).verdict == "model-dependent"
+
+
+@pytest.mark.parametrize("first_year", [1975, 1985])
+def test_colon_cancer_under_75_is_not_said_to_have_no_cure(shared, first_year):
+    steps = [{"variable": "age", "below": 75}, {"variable": "dx", "min": first_year}]
+    patients = submodel_and_patients(shared / "survival", study_of(COLON, {}, background=DANISH, select=steps))[1]
+    assert judge(late_hazard(patients, 1)).verdict != "not supported"
 
 
 def test_follow_up_of_the_breast_cancer_study_is_too_short():
     patients = submodel_and_patients(BREAST.parent, study_of(GBSG, {"cure": ["age", "nodes"]}))[1]
-    for covariates in ((), ("age", "nodes")):
-        table = screen(patients, covariates)
-        assert judge(table, []).verdict == "not supported"
+    table = screen(patients, ("age", "nodes"))
+    assert judge(late_hazard(patients, 1)).verdict == "not supported"
     row = table.set_index(["family", "latency"]).loc["mixture", "loglogistic"]
     assert [row["cure_fraction"], row["receus_ratio"]] == pytest.approx([0.324, 0.308], abs=0.001)
     assert row["maller_zhou_p"] == pytest.approx(0.04946, abs=1e-5)

@@ -59,13 +59,13 @@ def test_a_covariate_named_like_a_parameter_is_told_apart():
 @given(st.integers(1, 3 * BLOCK), st.integers(1, 40), st.floats(0, 1), st.integers(0, 10**6))
 def test_merging_keeps_every_patient_whatever_their_order(count, areas, events, seed):
     rng = np.random.default_rng(seed)
-    event, area = rng.random(count) < events, rng.integers(areas, size=count)
-    times, columns = rng.integers(5, size=(3, count)).astype(float), rng.integers(2, size=(2, count)).astype(float)
-    merged, order = merge(event, area, times, columns), rng.permutation(count)
+    event, area = (rng.random(count) < events) * rng.integers(1, 3, count), rng.integers(areas, size=count)
+    times, columns = rng.integers(5, size=(4, count)).astype(float), rng.integers(2, size=(2, count)).astype(float)
+    merged, order = merge(columns, area, event, times), rng.permutation(count)
     assert merged.table[WEIGHT].sum() == count
     np.testing.assert_array_equal(merged.table[1:, merged.row_of_patient], np.vstack([times, columns]))
     np.testing.assert_array_equal(
-        merge(event[order], area[order], times[:, order], columns[:, order]).table, merged.table
+        merge(columns[:, order], area[order], event[order], times[:, order]).table, merged.table
     )
 
     _, blocks, runs = merged.rows()

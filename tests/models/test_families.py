@@ -5,18 +5,23 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.special import expit
 
-from cureport.models.curve import Curve
-from cureport.models.families import FAMILIES
+from cureport.models.contributions import Survival
 from cureport.models.latencies import LATENCIES
+from cureport.models.parameters import LOG_FOREVER
 from cureport.models.simulate import event_times
 
 LOG_TIMES = np.linspace(-3, 3, 13)
-numbers, positive, latencies = st.floats(-3, 3), st.floats(0.3, 3), st.sampled_from(list(LATENCIES.values()))
+numbers, positive, latencies = st.floats(-3, 3), st.floats(0.3, 3), st.sampled_from(list(LATENCIES))
 
 
 def both(family, latency, survival, cure, shape, extra):
-    curve = Curve(FAMILIES[family], latency, survival, cure, shape, extra)
-    return np.r_[curve.log_survival(LOG_TIMES), curve.log_hazard(LOG_TIMES), curve.cure_fraction()]
+    others = {"skew": 0.4, "spacing": 0.6, "spline 3": shape}
+    parameters = {"survival": survival, "cure": cure, "shape": shape, "size": extra, "dispersion": extra}
+    curve = Survival(family, latency).curve(parameters | others)
+    with np.errstate(all="ignore"):
+        return np.r_[
+            curve.log_survival(LOG_TIMES), curve.log_hazard(LOG_TIMES), np.exp(curve.log_survival(LOG_FOREVER))
+        ]
 
 
 @given(latencies, numbers, numbers, positive)
@@ -47,10 +52,14 @@ def test_binomial_is_the_negative_binomial_with_negative_dispersion(latency, sur
         ("mixture", "exponential", expit(0.3), stats.expon(scale=np.exp(-0.7))),
         ("none", "lognormal", 0, stats.lognorm(1.5, scale=np.exp(0.7))),
         ("none", "loglogistic", 0, stats.fisk(1 / 1.5, scale=np.exp(0.7))),
+        ("mixture", "gompertz", expit(0.3), stats.gompertz(np.exp(0.7) / 1.5, scale=1 / 1.5)),
+        ("none", "generalised-gamma", 0, stats.gengamma(4, 0.5 / 1.5, scale=np.exp(0.7) * 0.25 ** (1.5 / 0.5))),
     ],
 )
 def test_simulated_times_follow_scipys_distributions(family, latency, cure, uncured):
-    times = event_times(family, latency, np.full(20_000, 0.7), 0.3, 1.5, 1.0, np.random.default_rng(1))
+    times = event_times(
+        family, latency, np.random.default_rng(1), survival=np.full(20_000, 0.7), cure=0.3, shape=1.5, skew=0.5
+    )
     assert np.isinf(times).mean() == pytest.approx(cure, abs=0.012)
     assert stats.kstest(times[np.isfinite(times)], uncured.cdf).pvalue > 0.01
 
@@ -64,6 +73,6 @@ def test_count_families_are_the_first_of_their_latent_causes(family):
         "binomial": rng.binomial(3, expit(0.3), 20_000),
     }[family]
     first = rng.exponential(size=20_000)[causes > 0] / causes[causes > 0]
-    times = event_times(family, "exponential", np.zeros(20_000), 0.3, 1.0, 3.0, rng)
+    times = event_times(family, "exponential", rng, survival=np.zeros(20_000), cure=0.3, dispersion=3.0, size=3.0)
     assert np.isinf(times).mean() == pytest.approx((causes == 0).mean(), abs=0.015)
     assert stats.ks_2samp(times[np.isfinite(times)], first).pvalue > 0.01

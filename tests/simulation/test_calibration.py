@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 from cureport.execution.workers import Workers
+from cureport.inference.sampling import MANY_DIMENSIONS
 from cureport.models.families import FAMILIES
 from cureport.models.latencies import LATENCIES
 from cureport.models.rows import WEIGHT
@@ -21,6 +22,8 @@ def test_the_cases_span_the_models():
     assert {case.model.family for case in CASES} == set(FAMILIES)
     assert {case.model.latency for case in CASES} == set(LATENCIES)
     assert {part.area for case in CASES for part in case.model.parts.values()} == {"none", "iid", "bym", "bym2"}
+    assert all(any(getattr(case, kind) for case in CASES) for kind in ("relative", "delayed", "visits"))
+    assert any(case.model.survival.area == "bym2" and 2 * len(case.atlas.areas) > MANY_DIMENSIONS for case in CASES)
 
 
 def test_every_case_is_calibrated():
@@ -31,13 +34,13 @@ def test_every_case_is_calibrated():
 
 def reweighted(submodel, by_event):
     table = submodel.data.table.copy()
-    table[WEIGHT] *= np.where(submodel.data.event, *by_event)
+    table[WEIGHT] *= np.where(submodel.data.kind > 0, *by_event)
     return replace(submodel, data=replace(submodel.data, table=table))
 
 
 def calibrated_with(fault, monkeypatch):
     fit = calibration.fit_submodel
-    monkeypatch.setattr(calibration, "fit_half", lambda submodel, *rest: fit(fault(submodel), *rest))
+    monkeypatch.setattr(calibration, "fit_submodel", lambda submodel, *rest: fit(fault(submodel), *rest))
     return calibrate([PLAIN], 20, Workers(1))
 
 

@@ -72,11 +72,11 @@ def unused(name: str, taken: list[str]) -> str:
 
 def as_plain(study: Study, tables: Tables) -> Study:
     """The same study of a plain table. A registry's codes are written out as the variables that they stand for."""
-    old, is_registry, taken = study.data, not study.data.event, list(sources(study))
+    old, is_registry, taken = study.data, not study.data.is_plain, list(sources(study))
     data = Data(
         source=SOURCES[STAND_IN],
         synthetic=True,
-        time=None if old.start else old.time or unused("survival_months", taken),
+        time=None if old.start else old.time_column or unused("survival_months", taken),
         start=old.start,
         end=old.start and unused(old.end or "last_seen", taken),
         time_unit="months" if is_registry else old.time_unit or "days",

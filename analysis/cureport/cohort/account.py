@@ -31,6 +31,9 @@ def understood(variables: Variables, names: list[str], rows: np.ndarray) -> dict
         "Follow-up": f"{cases.time_is} {cases.time_unit}: {summary(cases.time.iloc[rows])}",
         "Status": f"{cases.event.iloc[rows].sum():,.0f} events ({variables.study.data.endpoint})",
     }
+    for role, label in (("entry", "Entry"), ("right", "End of an event’s interval")):
+        if role in cases.recorded:
+            lines[label] = summary(cases.recorded[role].iloc[rows])
     if cases.area is not None:
         lines["Area"] = f"{cases.area.iloc[rows].nunique():,} areas with patients"
     for name in names:

@@ -7,6 +7,8 @@ import pandas as pd
 
 from cureport.cohort.adapting import described, without
 from cureport.cohort.checks import losses, no_excess
+from cureport.cohort.entry import first_observed
+from cureport.cohort.expected import Expected
 from cureport.cohort.matching import Places
 from cureport.cohort.patients import UNITS_PER_YEAR, Patients
 from cureport.cohort.selection import Cohort
@@ -53,12 +55,14 @@ def cohort_of(stratum: str, keys: dict[str, str], study: Study, flow: Flow, reco
     everyone = patients = patients_of(study, records, rows, covariates, area)
     if len(eligible) > len(rows):
         everyone = patients_of(study, records, eligible, as_modelled(study, variables, eligible)[0], area)
+    if patients.entry:
+        more.append("Selection required a minimum of follow-up. The models allow for that left truncation.")
+    start = first_observed(patients, records.min_cell)
+    patients, everyone = replace(patients, entry=start), replace(everyone, entry=start)
     too_small = study.strata is not None and (
         len(rows) < max(study.strata.min_patients, records.min_cell)
         or patients.event.sum() < max(study.strata.min_events, records.min_cell)
     )
-    if patients.entry:
-        more.append("Selection required a minimum of follow-up. The models allow for that left truncation.")
     standard, remarks = age_standard(study, keys, variables, eligible)
     where = f"{stratum}: " if keys else ""
     return Cohort(
@@ -86,7 +90,13 @@ def patients_of(
     study: Study, records: Records, rows: np.ndarray, covariates: pd.DataFrame, area: pd.Categorical | None
 ) -> Patients:
     cases, places = records.variables.cases, records.places
-    time = cases.time.to_numpy(float)[rows]
+    time, entry = cases.time.to_numpy(float)[rows], entry_time(study, cases.time_is)
+    entries, right = (
+        cases.recorded[k].to_numpy(float)[rows] if k in cases.recorded else None for k in ("entry", "right")
+    )
+    if entries is not None:  # whoever entered during their interval had had no event by then
+        entries = np.maximum(entries, entry)
+        time = np.maximum(time, entries)
     expected = places.expected(rows, UNITS_PER_YEAR[cases.time_unit]) if places else None
     patients = Patients(
         time,
@@ -96,14 +106,26 @@ def patients_of(
         cases.time_is,
         study.data.endpoint,
         None if area is None else area[rows],
-        entry=entry_time(study, cases.time_is),
+        entry=entry,
         expected=expected,
         censor_at=study.data.censor_at or np.inf,
+        entries=entries,
+        right=right,
     )
     if study.data.endpoint != "relative":
         return patients
     given = None if records.hazard is None else records.hazard[rows]
-    return replace(patients, background_hazard=expected.hazard(patients.exits) if expected else given)
+    return replace(patients, background_hazard=background_hazard(patients, expected) if expected else given)
+
+
+def background_hazard(patients: Patients, expected: Expected) -> np.ndarray:
+    """At exit or, for an event in a censoring interval, its mean over that."""
+    hazard = expected.hazard(patients.exits)
+    if patients.right is not None:
+        width = patients.latest - patients.time
+        over = expected.cumulative_hazard(patients.latest) - expected.cumulative_hazard(patients.time)
+        np.divide(over, width, out=hazard, where=width > 0)
+    return hazard
 
 
 def with_known_covariates(study: Study, flow: Flow, variables: Variables) -> tuple[Study, Flow, list[str]]:
@@ -136,6 +158,7 @@ def in_fixed_order(rows: np.ndarray, study: Study, records: Records, area: pd.Ca
     """Sorted by a hash of all that is used of each row, so that the file's order changes no later digit."""
     variables, places = records.variables, records.places
     columns = [variables.cases.time, variables.cases.event, *(variables[name] for name in described(study))]
+    columns += [column for _, column in variables.cases.recorded.filter(["entry", "right"]).items()]
     arrays = [column.array for column in columns] + ([] if area is None else [area])
     arrays += [places.group, places.age, places.year] if places else []
     arrays += [] if records.hazard is None else [records.hazard]

@@ -26,8 +26,13 @@ def shared_flow(variables: Variables, doubts: Doubts) -> Flow:
     flow = flow.narrowed(POSSIBLE, possible_records(variables, flow.rows, doubts), "Check the dates under [data].")
     flow = flow.narrowed(TIME_KNOWN, cases.time.notna(), "Check the time, or dates, named under [data].")
     flow = flow.narrowed(STATUS_KNOWN, cases.event.notna(), "Check the event and the endpoint named under [data].")
+    latest = recorded.right.where(cases.event == 1, cases.time) if "right" in recorded else cases.time
     if cases.time_is == "exact":
-        flow = flow.narrowed(ABOVE_ZERO, cases.time > 0, "Every follow-up time is 0: check data.time.")
+        flow = flow.narrowed(ABOVE_ZERO, latest > 0, "Every follow-up time is 0: check data.time.")
+    if "entry" in recorded:
+        flow = flow.narrowed("Entry time known", recorded.entry.notna(), "Check entry under [data].")
+        observed = latest >= recorded.entry if cases.time_is == "completed" else latest > recorded.entry
+        flow = flow.narrowed("Followed after entry", observed, "Check entry under [data].")
     refused, remarks = losses(flow, variables)
     doubts.remarks += remarks
     doubts.settle(refused)

@@ -74,8 +74,8 @@ def log_gamma(p: Named, z: Values) -> tuple[Values, Values]:
     with shape 1 / Q². Near Q = 0 it is given by its expansion about the normal, to second order in Q.
     """
     q, nearly_normal = p["skew"], np.abs(p["skew"]) < 0.01
-    score = z + q * (z**2 + 2) / 6 + q**2 * (z**3 + z) / 36
-    slope = 1 + q * z / 3 + q**2 * (3 * z**2 + 1) / 36
+    score = z + q * (z**2 + 2) / 6 + q**2 * (z**3 - z) / 36
+    slope = 1 + q * z / 3 + q**2 * (3 * z**2 - 1) / 36
     q = np.where(nearly_normal, 1, q)
     k = 1 / q**2
     x = k * np.exp(np.maximum(np.minimum(q * z, 600), -600))

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cureport.cohort.entry import rounded_up
 from cureport.cohort.patients import UNITS_PER_YEAR, Patients
 from cureport.models.contributions import Survival
 from cureport.models.parameters import LOG_FOREVER, LOG_ZERO, Values
 from cureport.models.rows import CENSORED, EXACT, INTERVAL, Floats, Integers
 from cureport.models.splines import INTERVALS
 
-ROUND_NUMBERS = np.array([1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10])
 EARLY, WIDEST_SPAN = 0.1, 1e4  # a spline's unit is this quantile of the event times, unless that is too early
 
 
@@ -34,11 +34,6 @@ class TimeScale:
     @property
     def spacing(self) -> float:
         return float(np.log1p(self.last_knot / self.unit) / INTERVALS)
-
-
-def rounded_up(value: float) -> float:
-    options = ROUND_NUMBERS * 10 ** np.floor(np.log10(value))
-    return float(options[options >= value * (1 - 1e-9)][0])
 
 
 def time_scale_of(likelihood: Survival, patients: Patients) -> TimeScale:

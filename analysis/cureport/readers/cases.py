@@ -26,6 +26,8 @@ class Cases:
     - `file`, `line`: where the record is; the first is a position in `files`
     - `time`, `event`: before any closing date or `censor_at`
     - `start`, `end`, `event_time`, `birth`, `count`: as under [data]
+    - `entry`: as a time since `start`, if it was given as a date
+    - `right`: the end of the interval that starts at `time`, for an event
     - `id`, `tumour`: hashes of whose record it is, and of what tells one patient's tumours apart
     - `first`: the same as `id`, of a table's first column, where no name says that it is one
     - `numbered`: whether that includes a registry's sequence number

@@ -12,7 +12,7 @@ from cureport.readers.log import Log
 from cureport.study.schema import Data
 
 DAY = pd.Timedelta(days=1)
-MERGED = ("time", "event", "start", "end", "event_time", "birth")
+MERGED = ("time", "event", "start", "end", "event_time", "entry", "right", "birth")
 
 
 def followed(cases: Cases, data: Data, log: Log) -> Cases:
@@ -69,6 +69,8 @@ def with_recorded_time(cases: Cases) -> Cases:
         ending = ending.mask(recorded.event == 1, recorded.event_time)
     time = elapsed(recorded.start, ending, cases) if role == "end" else ending
     recorded = recorded.assign(**{role: ending} | {"time": time})
+    if "entry" in recorded and role == "end":  # whoever was under observation before diagnosis was so from it
+        recorded["entry"] = elapsed(recorded.start, recorded.entry, cases).clip(lower=0)
     return replace(cases, time=recorded.time, event=recorded.event, recorded=recorded)
 
 
@@ -104,6 +106,13 @@ def censored(cases: Cases, limit: float, log: Log) -> Cases:
     if completed and limit % 1:
         log.problem(f"censor_at = {limit:g} falls inside one of the completed {cases.time_unit}. Give a whole number.")
     beyond = cases.time >= limit if completed else cases.time > limit
+    if "right" in cases.recorded and (across := ~beyond & (cases.recorded.right + completed > limit)).any():
+        if (unsure := across & (cases.time < limit)).any():
+            log.problems.append(
+                f"{cases.place(unsure.index[unsure])}: the event's interval spans censor_at = {limit:g}, so nobody "
+                "knows on which side it fell. Choose a time at which all were examined, or remove censor_at."
+            )
+        beyond |= across
     log.notes.append(f"Follow-up is censored at {limit:.15g} {cases.time_unit}.")
     return replace(cases, time=cases.time.mask(beyond, limit), event=cases.event.mask(beyond & cases.event.notna(), 0))
 

@@ -79,6 +79,8 @@ def read_file(
         )
     if data.count or data.birth or data.event_time:
         log.problem("a registry's record is one tumour, with its own age and time. Remove count, birth and event_time.")
+    if data.entry or data.interval:
+        log.problem("a registry's record is followed from diagnosis, in whole months. Remove entry and interval.")
     if data.event_values or data.time_unit not in (None, "months"):
         log.problem("a registry's follow-up is in months, and ends in death. Remove time_unit and event_values.")
     return registry_cases(content, data, names, log)

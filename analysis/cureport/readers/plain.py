@@ -22,13 +22,16 @@ from cureport.readers.text import as_text, hashed, without
 from cureport.readers.variables import known, measured, typed
 from cureport.study.schema import Data
 
+ENDLESS = ("inf", "+inf", "infinity", "∞")
+
 
 def plain_cases(sheet: Sheet, data: Data, variables: Collection[str], optional: Collection[str], log: Log) -> Cases:
     """Follow-up is left in `recorded`, as the file gives it."""
     check_keys(data, log)
     data = with_time_of_death(data, sheet, log)
-    roles = ("time", "start", "end", "event_time", "birth", "count", "id", "event", "area")
+    roles = ("time", "start", "end", "event_time", "entry", "birth", "count", "id", "event", "area")
     headings = {role: name for role in roles if (name := getattr(data, role))}
+    headings |= dict(zip(("time", "right"), data.interval or (), strict=False))
     used = set(map(key, headings.values()))
     spare = [name for name in sheet.header if key(name) not in used and len(sheet.matches(name)) == 1]
     telling = named("|".join([*ID, TUMOUR, KIND, COUNT]), spare)
@@ -36,12 +39,18 @@ def plain_cases(sheet: Sheet, data: Data, variables: Collection[str], optional: 
     columns = sheet.columns([*headings.values(), *variables], [*optional, *telling, *first], log)
     given = {role: columns[name] for role, name in headings.items() if name in columns}
     wanted = [name for name in dict.fromkeys([*variables, *optional]) if name in columns]
-    dated = [role for role in given if role in ("start", "end", "birth") or (role == "event_time" and data.end)]
+    dated = [
+        role for role in given if role in ("start", "end", "birth") or (role in ("event_time", "entry") and data.end)
+    ]
     names = [headings[role] for role in dated]
     values = typed({name: columns[name] for name in [*wanted, *names]}, sheet, data, log, names)
     recorded = {role: values[headings[role]] for role in dated}
-    for role in (role for role in ("time", "event_time", "count") if role in given and role not in dated):
+    for role in (role for role in ("time", "event_time", "entry", "count") if role in given and role not in dated):
         recorded[role] = (counts if role == "count" else duration)(given[role], sheet, data, log)
+    if "entry" in recorded and "entry" not in dated:
+        log.reject(given["entry"], recorded["entry"] < 0, "Entry is a time since diagnosis, so it cannot be negative.")
+    if "right" in given and "time" in given:
+        recorded |= interval(recorded["time"], given["right"], sheet, data, log)
     if "event" in given and key(data.event or "") != key(data.event_time or ""):
         recorded["event"] = events(given["event"], sheet, data, log)
     evident = {name: columns[name] for name in telling if name in columns}
@@ -66,15 +75,15 @@ def plain_cases(sheet: Sheet, data: Data, variables: Collection[str], optional: 
 
 
 def check_keys(data: Data, log: Log) -> None:
-    if not data.event or bool(data.time) == bool(data.end) or (data.end and not data.start):
+    if not data.interval and (not data.event or bool(data.time) == bool(data.end) or (data.end and not data.start)):
         log.problem(
             "this is a plain table, not a registry's format, so the study's [data] must name its columns: event, and "
             "either time or both start and end. `cureport init` writes such a study from the file."
         )
         log.stop_on_problems()
-    if data.time and not data.time_unit:
+    if data.time_column and not data.time_unit:
         log.problem(
-            f'the unit of "{data.time}" is not given. Set time_unit to "days", "months" or "years" under [data].'
+            f'the unit of "{data.time_column}" is not given. Set time_unit to "days", "months" or "years" under [data].'
         )
     for name in ("birth", "cutoff"):
         if getattr(data, name) and not data.start:
@@ -93,6 +102,14 @@ def with_time_of_death(data: Data, sheet: Sheet, log: Log) -> Data:
         return data
     log.notes.append(f'Follow-up is "{dead[0]}" for those who died, and "{living[0]}" for the others.')
     return data.but(time=living[0], event_time=dead[0])
+
+
+def interval(left: pd.Series, column: pd.Series, sheet: Sheet, data: Data, log: Log) -> dict[str, pd.Series]:
+    """As R's Surv(left, right, type = "interval2"): no right end is censoring, and no left end is 0."""
+    endless = column.mask(column == np.inf) if column.dtype.kind in "fiu" else without(as_text(column), ENDLESS)
+    right = duration(endless, sheet, data, log)
+    log.reject(column, right < left, "An interval cannot end before it starts. Leave its end empty if it has none.")
+    return {"time": left.mask(left.isna() & right.notna(), 0.0), "right": right, "event": right.notna().astype(float)}
 
 
 def duration(column: pd.Series, sheet: Sheet, data: Data, log: Log) -> pd.Series:

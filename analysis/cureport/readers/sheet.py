@@ -79,7 +79,7 @@ def subheadings(rows: Sequence[Sequence[str]], log: Log) -> int:
 
 
 def outcome_columns(data: Data) -> list[str]:
-    return [name for name in (data.time, data.start, data.end, data.event) if name]
+    return [name for name in (data.time, data.start, data.end, data.event, data.entry, *(data.interval or ())) if name]
 
 
 def header_row(rows: Sequence[Sequence[str]], expected: Collection[str]) -> int:

@@ -43,7 +43,8 @@ def open_table(path: Path, data: Data, log: Log) -> Sheet:
         if not (named := {name: sheet for name, sheet in sheets.items() if key(name) == key(data.sheet)}):
             raise InputError(f'{path.name} has no table on a sheet "{data.sheet}". {suggestion(data.sheet, sheets)}')
         sheets = named
-    sheets = {name: sheet for name, sheet in sheets.items() if data.event and sheet.matches(data.event)} or sheets
+    outcome = data.event or data.time_column
+    sheets = {name: sheet for name, sheet in sheets.items() if outcome and sheet.matches(outcome)} or sheets
     if len(sheets) > 1:
         what = "several data frames" if path.suffix.lower() in r_data.SUFFIXES else "a table on several sheets"
         raise InputError(

@@ -12,6 +12,7 @@ from cureport.report.parts import (
     curves,
     differences,
     estimates,
+    hazards,
     models,
     patients,
     quantities,
@@ -75,6 +76,8 @@ def shared(document: Document, strata: list[Stratum]) -> dict[str, Any]:
             "time_is": document.time_is,
             "event": strata[0].event,
             "relative": strata[0].relative,
+            "interval": bool(study.data.interval),
+            "entry": bool(study.data.entry),
             "registry": document.registry,
             "some_unmodelled": any(stratum.some_unmodelled for stratum in strata),
             "grouped": any(stratum.groups and stratum.headline for stratum in strata),
@@ -115,6 +118,7 @@ def paper(document: Document) -> dict[str, Any]:
     return values | {
         "comparison": models.comparison(stratum),
         "coefficients": coefficients.coefficients(stratum),
+        "hazard_ratios": hazards.ratios(stratum),
         "follow_up": models.follow_up(stratum),
         "survival": quantities.survival(stratum),
         "cure": quantities.cure(stratum),
@@ -141,6 +145,7 @@ def annual(document: Document) -> dict[str, Any]:
         summary.facts(stratum)
         | {
             "curves": curves.grouped(stratum, f"chapter-{number}-survival", in_chapter=True),
+            "hazard_ratios": hazards.ratios(stratum, f"chapter-{number}-hazard-ratios", in_chapter=True),
             "table": quantities.chapter_table(stratum),
             "differences": differences.table(stratum, in_chapter=True),
             "maps": areas.maps(stratum, shapes, limit, f"chapter-{number}-maps"),

@@ -15,6 +15,8 @@ WORKS = {
     "programming framework in Python. PeerJ Computer Science 9:e1516.",
     "kaplan-meier": "Kaplan EL, Meier P (1958). Nonparametric estimation from incomplete observations. Journal of the "
     "American Statistical Association 53:457–481.",
+    "turnbull": "Turnbull BW (1976). The empirical distribution function with arbitrarily grouped, censored and "
+    "truncated data. Journal of the Royal Statistical Society, Series B 38:290–295.",
     "maller-zhou": "Maller RA, Zhou S (1994). Testing for sufficient follow-up and outliers in survival data. Journal "
     "of the American Statistical Association 89:1499–1506.",
     "receus": "Selukar S, Othus M (2023). RECeUS: ratio estimation of censored uncured subjects, a different approach "

@@ -13,8 +13,8 @@ from cureport.models.latencies import LATENCIES
 from cureport.report.document import Document
 from cureport.report.numbers import Row, Style, capital, fixed, tenths
 from cureport.results.groups import AGE_STANDARDISED, OVERALL, Level
-from cureport.results.model_free import KAPLAN_MEIER, POHAR_PERME
-from cureport.results.model_results import Analysis, Methods
+from cureport.results.model_free import KAPLAN_MEIER, POHAR_PERME, TURNBULL
+from cureport.results.model_results import NOTABLE_GAP, Analysis, Methods
 from cureport.study.schema import TimeUnit
 
 MEASURES = {
@@ -106,9 +106,9 @@ class Stratum:
 
     @property
     def cure_depends_on_model(self) -> bool:
-        """Whether other fits put the cure fraction outside the featured model's interval."""
+        """Whether the data leave open cure fractions well outside the featured model's interval."""
         cure, (low, high) = self.result("cure"), self.analysis.cure_range or (np.nan, np.nan)
-        return bool(cure and (low < cure["lower"] or high > cure["upper"]))
+        return bool(cure and max(cure["lower"] - low, high - cure["upper"]) > NOTABLE_GAP)
 
     @property
     def cure_warning(self) -> str:
@@ -144,7 +144,8 @@ class Stratum:
 
     @property
     def event(self) -> str:
-        return self.document.event or f"the one recorded as “{self.document.study.data.event}”"
+        data = self.document.study.data
+        return self.document.event or f"the one recorded as “{data.interval[1] if data.interval else data.event}”"
 
     @property
     def events(self) -> str:
@@ -162,7 +163,7 @@ class Stratum:
 
     @property
     def estimator(self) -> str:
-        return POHAR_PERME if self.relative else KAPLAN_MEIER
+        return POHAR_PERME if self.relative else TURNBULL if self.document.study.data.interval else KAPLAN_MEIER
 
     @property
     def follow_up_end(self) -> float:
@@ -216,8 +217,20 @@ class Stratum:
         labels = self.document.labels
         return labels.get(variable) or " × ".join(labels.get(name, name) for name in variable.split(":"))
 
+    def per(self, variable: str) -> str:
+        """A number's unit in the models, to follow its label."""
+        declared = self.document.study.variable(variable)
+        return ", per SD" if declared.standardise else f", per {declared.per:g}" * (declared.per != 1)
+
+    @property
+    def cure_range(self) -> str | None:
+        if not self.analysis.cure_range:
+            return None
+        low, high = np.round(100 * np.array(self.analysis.cure_range), 6)
+        return f"{np.floor(low):.0f}% to {np.ceil(high):.0f}%"
+
     def ratio_name(self, part: str) -> str:
-        return capital(self.methods.ratios[part])
+        return capital(self.methods.ratios.get(part, ""))
 
     def higher_is_worse(self, part: str) -> bool:
         model = self.methods.model

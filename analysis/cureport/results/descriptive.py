@@ -20,8 +20,8 @@ from cureport.results.groups import (
     model_free_population,
     with_overall,
 )
-from cureport.results.model_free import POHAR_PERME, Estimates, estimate, estimator_of, milestone_table
-from cureport.results.nonparametric import Floats, Steps, kaplan_meier
+from cureport.results.model_free import POHAR_PERME, Estimates, estimate, estimator_of, milestone_table, observed_curves
+from cureport.results.nonparametric import Floats, Steps
 from cureport.results.timeline import Tally, Timeline, tally, timeline
 from cureport.study.schema import Study
 
@@ -81,16 +81,15 @@ def observe(cohort: Cohort, flow: tuple[Step, ...], min_cell: int) -> Observed:
     }
     curves, drawn, at_risk = {}, {}, {}
     for variable, levels in grouped.items():
-        for code, level in enumerate(levels.categories):
-            time, event = patients.time[levels.codes == code], patients.event[levels.codes == code]
-            curve = curves[variable, level] = kaplan_meier(time, event, patients.time_is, patients.entry)
+        for code, (level, curve) in enumerate(zip(levels.categories, observed_curves(patients, levels), strict=True)):
+            curves[variable, level], time = curve, patients.time[levels.codes == code]
             drawn[variable, level] = curve_columns(curve.at(times_to_draw(curve, time, line)))
             numbers = tallies[variable].at_risk[code, line.ticks]
             at_risk[variable, level] = {"time": line.times[line.ticks], "at_risk": numbers}
     tables = {
         "cohort": flow_table(flow),
         "demographics": demographics(cohort),
-        "kaplan_meier": by_level(drawn),
+        "kaplan_meier": by_level(drawn).dropna(subset="survival", ignore_index=True),
         "at_risk": by_level(at_risk).astype({"at_risk": "Int64"}),
         "net_survival": net_survival(estimates[POHAR_PERME] if net else None, line),
         "observed_survival": milestone_table(estimates[estimator], patients, cohort.standard),

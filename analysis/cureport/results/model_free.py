@@ -4,20 +4,26 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from cureport.cohort.entry import when_entered
 from cureport.cohort.icss import MIN_PATIENTS, AgeStandard
 from cureport.cohort.patients import Patients
 from cureport.results.groups import Groups, Level, members
 from cureport.results.net_survival import net_interval, pohar_perme, standardised
 from cureport.results.nonparametric import Floats, Steps, kaplan_meier
 from cureport.results.timeline import milestones, reach
+from cureport.results.turnbull import turnbull
 
-KAPLAN_MEIER, POHAR_PERME = "Kaplan–Meier", "Pohar Perme"
+KAPLAN_MEIER, TURNBULL, POHAR_PERME = "Kaplan–Meier", "Turnbull", "Pohar Perme"
 NOT_FOLLOWED = "Too few were followed this long."
 NO_TABLE = "Net survival needs a life table."
+UNPLACED = "This time falls between examinations."
+LATE_START = "Too few were followed from the start."
 SPARSE = "An age group has too few patients."
 SPARSE_BY_THEN = "Too few in an age group were followed this long."
 COLUMNS = ("variable", "level", "standard", "estimator", "years", "time", "survival", "lower", "upper", "remark")
+STARTERS, UNSEEN = 5, 0.05  # a group's curve needs so many to have entered before so much of the cohort's has gone
 
 
 @dataclass(frozen=True)
@@ -38,7 +44,9 @@ class Estimates:
 
 def estimator_of(patients: Patients) -> str:
     """The one that estimates what the models do."""
-    return POHAR_PERME if patients.endpoint == "relative" else KAPLAN_MEIER
+    if patients.endpoint == "relative":
+        return POHAR_PERME
+    return KAPLAN_MEIER if patients.right is None else TURNBULL
 
 
 def is_observable(patients: Patients) -> bool:
@@ -74,19 +82,56 @@ def estimate(
     return Estimates(estimator, crude, weighted)
 
 
+def has_gaps(patients: Patients) -> bool:
+    return patients.entries is not None or patients.right is not None
+
+
+def observed_curves(patients: Patients, levels: pd.Categorical) -> list[Steps]:
+    """Of all events, for each level. One whose patients all entered late has none: its start was not seen."""
+
+    def curve(who: NDArray[np.bool_]) -> Steps:
+        time, event = patients.time[who], patients.event[who]
+        if patients.right is None:
+            entries = None if patients.entries is None else patients.entries[who]
+            return kaplan_meier(time, event, patients.time_is, patients.entry, entries)
+        return turnbull(time, patients.latest[who], event, patients.entered[who], patients.entry)
+
+    groups = [levels.codes == code for code in range(len(levels.categories))]
+    if patients.entries is None:
+        return [curve(who) for who in groups]
+    started = at_exits(patients, slice(None)).at([when_entered(patients.entries[who], STARTERS) for who in groups])
+    unseen = Steps(np.array([patients.entry]), *np.full((2, 1), np.nan))
+    return [curve(who) if left >= 1 - UNSEEN else unseen for who, left in zip(groups, started.survival, strict=True)]
+
+
+def at_exits(patients: Patients, who: NDArray[np.bool_] | slice) -> Steps:
+    return kaplan_meier(patients.exits[who], patients.event[who], "exact", patients.entry, patients.entered[who])
+
+
+def net_curves(patients: Patients, groupings: list[pd.Categorical], times: Floats) -> list[list[Steps]]:
+    """With interval censoring: Turnbull's estimate, over the expected survival that Pohar Perme's weights give when
+    each death is put in the middle of its interval.
+    """
+    if patients.expected is None:  # a hazard at exit gives no expected survival to weight by
+        nothing = Steps(times, *np.full((2, len(times)), np.nan))
+        return [[nothing] * len(levels.categories) for levels in groupings]
+    found = pohar_perme(patients, patients.expected, times, groupings)
+    for curves, levels in zip(found, groupings, strict=True) if has_gaps(patients) else ():
+        for code, whole in enumerate(observed_curves(patients, levels)):
+            seen, net = whole.at(times), curves[code]
+            middle = seen if patients.right is None else at_exits(patients, levels.codes == code).at(times)
+            ratio = np.divide(seen.survival, middle.survival, out=np.ones(len(times)), where=middle.survival != 0)
+            with np.errstate(invalid="ignore"):
+                curves[code] = Steps(
+                    times, net.survival * ratio, net.variance + (seen.variance - middle.variance).clip(0)
+                )
+    return found
+
+
 def curves_of(estimator: str, patients: Patients, groupings: list[pd.Categorical], times: Floats) -> list[list[Steps]]:
     if estimator == POHAR_PERME:
-        if patients.expected is None:  # a hazard at exit gives no expected survival to weight by
-            nothing = Steps(times, *np.full((2, len(times)), np.nan))
-            return [[nothing] * len(levels.categories) for levels in groupings]
-        return pohar_perme(patients, patients.expected, times, groupings)
-    return [
-        [
-            kaplan_meier(patients.time[who], patients.event[who], patients.time_is, patients.entry).at(times)
-            for who in (levels.codes == code for code in range(len(levels.categories)))
-        ]
-        for levels in groupings
-    ]
+        return net_curves(patients, groupings, times)
+    return [[curve.at(times) for curve in observed_curves(patients, levels)] for levels in groupings]
 
 
 def milestone_table(found: Estimates, patients: Patients, standard: AgeStandard | None) -> pd.DataFrame:
@@ -103,6 +148,10 @@ def milestone_table(found: Estimates, patients: Patients, standard: AgeStandard 
                     # Before the first event the variance is zero, which is no interval.
                     limits = np.ravel(found.interval(point)) if point.variance[0] > 0 else (np.nan, np.nan)
                     values, remark = (point.survival[0], *limits), ""
+                elif own and time <= own.reach and is_observable(patients) and has_gaps(patients):
+                    remark = (
+                        UNPLACED if np.isfinite(own.curve.survival[0]) and patients.right is not None else LATE_START
+                    )
                 elif name and time <= crude.reach:
                     remark = SPARSE_BY_THEN if own else SPARSE
                 rows.append((*level, name, found.estimator, years, time, *values, remark))

@@ -15,6 +15,7 @@ from cureport.results.nonparametric import Floats, Steps, Z
 from cureport.results.timeline import Counts
 
 STABLE_YEARS = 10  # later, a few very old survivors carry most of the weight
+PHANTOM = 1e-4  # a weight that is always at risk, and carries the product over moments when nobody is
 
 
 def pohar_perme(
@@ -23,21 +24,27 @@ def pohar_perme(
     """For each level of each grouping, the estimate at `times`, which start at entry. NaN where nobody is followed.
 
     Weights are exact at `times` and linear in between, so the work is one pass over the patients for each time.
-    Follow-up ends at age 100, as in SEER*Stat.
+    Follow-up ends at age 100, as in SEER*Stat. A late entrant is a patient from the start, less one who is censored
+    at that entry.
     """
     when = np.minimum(patients.exits, np.maximum(expected.time_to_last_age, times[0]))
     event = patients.event & (when == patients.exits)
+    late = np.flatnonzero(patients.entered > times[0])
+    if patients.entries is not None:
+        when, event = np.maximum(when, times[0]), event & (when > times[0])
+    when, event = np.r_[when, np.minimum(patients.entered, when)[late]], np.r_[event, np.zeros(len(late), bool)]
     # Period k runs from times[k - 1] to times[k]. Whoever is censored at its very end was at risk through it.
     period = np.where(event, np.searchsorted(times, when, "left"), np.searchsorted(times, when, "right")).clip(1)
     order = np.lexsort((when, period))
     when, event, period = when[order], event[order], period[order]
+    sign, order = np.where(order < len(patients), 1.0, -1.0), np.r_[: len(patients), late][order]
     codes = [levels.codes[order].astype(np.int64) + 1 for levels in groupings]  # 0 is for no level
     bounds = np.searchsorted(period, np.arange(len(times) + 2))
 
     opening, closing = np.zeros(len(when)), np.zeros(len(when))  # weights at the ends of each patient's last period
     staying = [np.zeros((len(levels.categories) + 1, len(times))) for levels in groupings]
     for k, time in enumerate(times):
-        weight = np.exp(expected.cumulative_hazard(time)[order[bounds[k] :]])
+        weight = sign[bounds[k] :] * np.exp(expected.cumulative_hazard(time)[order[bounds[k] :]])
         ended, stay = bounds[k + 1] - bounds[k], bounds[k + 1]
         closing[bounds[k] : stay] = weight[:ended]
         opening[stay : bounds[k + 2]] = weight[ended : bounds[k + 2] - bounds[k]]
@@ -47,7 +54,9 @@ def pohar_perme(
     def estimate(who: Counts, staying: Floats) -> Steps:
         who = who[period[who] < len(times)]
         leavers = (when[who], event[who], period[who], opening[who], closing[who])
-        return product_limit(times, staying, *leavers, actuarial=patients.time_is == "completed")
+        return product_limit(
+            times, staying + PHANTOM * bool(len(late)), *leavers, actuarial=patients.time_is == "completed"
+        )
 
     return [
         [estimate(np.flatnonzero(code == level), sums[level]) for level in range(1, len(sums))]
@@ -85,7 +94,8 @@ def product_limit(
         survival = staying / staying[0] * np.exp(running(correction))
         variance = running(squares / (exposed * (exposed - dying)))
     all_died = len(first) > 0 and censored[-1] == 0
-    followed = staying > 0
+    followed = staying > 0.5  # no weight is under 1
+    followed[: followed.argmax()] = True  # and nothing is lost before the first entry
     return Steps(times, np.where(followed, survival, 0.0 if all_died else np.nan), np.where(followed, variance, np.nan))
 
 

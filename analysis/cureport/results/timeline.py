@@ -34,10 +34,16 @@ class Tally:
     events: Counts  # up to and at each time
     censored: Counts  # before each time
     left: Counts  # before each time, for either reason
+    entered: Counts  # up to and at each time
+
+    @property
+    def remaining(self) -> Counts:
+        """Who has yet to leave, entered or not. It starts at the level's size, and never rises."""
+        return self.left[:, -1:] - self.left
 
     @property
     def at_risk(self) -> Counts:
-        return self.left[:, -1:] - self.left
+        return self.entered - self.left
 
 
 def milestones(patients: Patients) -> dict[int, float]:
@@ -84,6 +90,8 @@ def timeline(patients: Patients, min_cell: int) -> Timeline:
 def tally(patients: Patients, levels: pd.Categorical, times: Floats) -> Tally:
     shape = (len(levels.categories), len(times) + 1)
     when, codes = patients.exits, levels.codes.astype(np.int64)
+    if patients.right is not None:  # Turnbull's curve steps when an event is found
+        when = np.where(patients.event, patients.latest, when)
     before = np.searchsorted(times, when, side="right")
     through = np.maximum(np.searchsorted(times, when, side="left"), 1)
 
@@ -92,4 +100,5 @@ def tally(patients: Patients, levels: pd.Categorical, times: Floats) -> Tally:
         return cells.reshape(shape).cumsum(axis=1)
 
     censored = running(before, ~patients.event)
-    return Tally(running(through, patients.event), censored, censored + running(before, patients.event))
+    entered = running(np.searchsorted(times, patients.entered, side="left"), np.ones(len(patients), bool))
+    return Tally(running(through, patients.event), censored, censored + running(before, patients.event), entered)

@@ -9,7 +9,10 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+from cureport.readers.headings import words
 from cureport.study.blanks import MARK
+
+FADING = r"\bage|stage\b"  # covariates whose effects are strongest at first, in nearly every cancer
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,7 @@ class Draft:
         except ValueError:  # on another drive
             path = self.path
         area, covariates = toml("bym" if self.mapped else "none"), toml(self.covariates)
+        varying = [name for name in self.covariates if re.search(FADING, words(name))]
         lines = [
             "# Written by `cureport init`. `cureport check` shows how it is understood, and `cureport build` runs it.",
             line("title", f"Cure models for {self.path.name}"),
@@ -94,13 +98,13 @@ class Draft:
             '# previous = ["last-year"]  # output folders that were published from earlier versions of these data',
             "",
             "[[model]]",
-            'name = "Weibull mixture"',
-            'family = "mixture"  # mixture, poisson, negative-binomial, binomial, or none for no cure',
-            'latency = "weibull"  # exponential, weibull, lognormal or loglogistic',
+            'name = "Flexible cure model"',
+            'family = "poisson"  # mixture, poisson, negative-binomial, binomial, or none for no cure',
+            'latency = "spline"  # or exponential, weibull, lognormal, loglogistic, gompertz or generalised-gamma',
             "# Keep only covariates that were known at diagnosis.",
             *([f"# Other variables: {listing(self.spare)}"] if self.spare else []),
-            f"cure = {{ covariates = {covariates} }}  # what the chance of cure depends on",
-            f"survival = {{ covariates = {covariates}, area = {area} }}  # of the uncured; area: none, iid, bym, bym2",
+            f"cure = {{ covariates = {covariates}, area = {area} }}  # and the hazard; area: none, iid, bym, bym2",
+            f"survival = {{ varying = {toml(varying)} }}  # those whose effects change with time",
             *self.offers,
         ]
         return "\n".join(lines) + "\n"

@@ -24,7 +24,7 @@ EXPECTED = {
     "dict": "a table of keys, written as { key = value } or under a [heading]",
 }
 
-REPLACED_BY_INTERVAL = ("time", "end", "event", "event_time", "event_values", "censored_values", "presumed_alive")
+REPLACED_BY_INTERVAL = ("time", "end", "event", "event_time", "event_values", "censored_values", "cutoff")
 
 
 def section_in(annotation: Any) -> type[Section] | None:
@@ -114,7 +114,7 @@ def contradictions(study: Study) -> Iterator[str]:
     if data.path and data.example:
         yield "data: Give path or example, not both."
     if data.interval and (others := [key for key in REPLACED_BY_INTERVAL if getattr(data, key)]):
-        yield f"data.interval: Its two columns say when the event fell, and whether it did. Remove {others[0]}."
+        yield f"data.interval: Its two columns hold all of the follow-up. Remove {others[0]}."
     if data.count and data.id:
         yield "data: A row with a count stands for several patients, so it has no id. Give count or id, not both."
     if data.endpoint == "relative" and not study.background:
@@ -139,6 +139,15 @@ def contradictions(study: Study) -> Iterator[str]:
                 yield (
                     f'select, "{step.variable}": Choosing patients by how long they were followed biases survival. '
                     "Only a lower limit (min or above) can be allowed for."
+                )
+            elif (
+                study.is_follow_up(step.variable)
+                and data.interval
+                and (step.min or step.above is not None or step.drop)
+            ):
+                yield (
+                    f'select, "{step.variable}": A late event can have a left end of 0, so a limit on that removes '
+                    "events. Remove the step. For late entry, set entry under [data]."
                 )
 
 

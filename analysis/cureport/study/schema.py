@@ -116,6 +116,15 @@ class Data(Section):
     confirmed: Several[Name] = ()  # columns, or "time_unit", that look wrong and are right
 
     @property
+    def time_column(self) -> str | None:
+        return self.interval[0] if self.interval else self.time
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it names its own columns, as a registry's format does not."""
+        return bool(self.time_column or self.event)
+
+    @property
     def closing_date(self) -> date | None:
         return date(self.cutoff, 12, 31) if isinstance(self.cutoff, int) else self.cutoff
 
@@ -406,7 +415,7 @@ class Study(Section):
 
     def is_follow_up(self, name: str) -> bool:
         source = folded(self.variable(name).source or name)
-        return source == folded(name) == folded(FOLLOW_UP) or source == folded(self.data.time or "")
+        return source == folded(name) == folded(FOLLOW_UP) or source == folded(self.data.time_column or "")
 
 
 class BundledStudy(Study):

@@ -8,7 +8,7 @@ import numpy as np
 from cureport.cohort.checks.background import given_hazard, no_excess, unit_doubts
 from cureport.cohort.checks.dates import date_doubts, impossible
 from cureport.cohort.checks.losses import losses
-from cureport.cohort.checks.outcome import reversed_status, time_doubts, unit_remarks
+from cureport.cohort.checks.outcome import entry_doubts, reversed_status, time_doubts, unit_remarks
 from cureport.cohort.checks.repeats import copies, mixed_endpoints, repeats
 from cureport.cohort.checks.sentinels import variable_doubts
 from cureport.cohort.variables import Variables
@@ -34,6 +34,7 @@ def possible_records(variables: Variables, rows: np.ndarray, doubts: Doubts) -> 
     repeated, remarks = repeats(variables, rows)
     repeated = repeated or [*mixed_endpoints(variables, rows), *copies(variables, rows)]
     values = [*time_doubts(variables, rows), *date_doubts(variables, rows), *variable_doubts(variables, rows)]
+    values += entry_doubts(variables, rows)
     wrong, too_many, few = impossible(variables, rows)
     doubts.remarks += [*remarks, *few, *unit_remarks(variables)]
     # A code for unknown also makes its record impossible, and is the better explanation.

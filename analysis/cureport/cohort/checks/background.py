@@ -15,20 +15,21 @@ def unit_doubts(places: Places, variables: Variables, rows: np.ndarray) -> Itera
     """A hundred deaths for each one expected is real in the young, so follow-up must also be oddly short."""
     cases, data = variables.cases, variables.study.data
     rows = rows[places.known[rows]]
-    if not data.time or data.confirms("time_unit") or not len(rows):
+    if not data.time_column or data.confirms("time_unit") or not len(rows):
         return
     per_year, time = UNITS_PER_YEAR[cases.time_unit], cases.recorded.time.to_numpy()[rows]
     time, event = np.nan_to_num(time), cases.recorded.event.to_numpy()[rows] == 1
     longest, year = time.max() / per_year, places.year[rows]
     settle = 'Correct time_unit under [data] or, if it is right, set confirmed = ["time_unit"] there.'
     if len(places.table.years) and (share := (year + time / per_year > date.today().year + 2).mean()) > 0.25:
-        yield f'With "{data.time}" in {cases.time_unit}, {share:.0%} are followed into the future. {settle}'
+        yield f'With "{data.time_column}" in {cases.time_unit}, {share:.0%} are followed into the future. {settle}'
     cut_short = (time == time.max()).sum() > max(2, 0.1 * (~event).sum())
     if not cut_short and (longest < 1 or longest < min(2.5, np.ptp(year) / 2)):
         expected = places.expected(rows, per_year).cumulative_hazard(time).sum()
         if event.sum() > max(20, 25 * expected):
             yield (
-                f'With "{data.time}" in {cases.time_unit}, nobody is followed for over {12 * longest:.1f} months, and '
+                f'With "{data.time_column}" in {cases.time_unit}, nobody is followed for over '
+                f"{12 * longest:.1f} months, and "
                 f"there are {event.sum():,} deaths where the life table expects {expected:,.1f}. The unit seems too "
                 f"short. {settle}"
             )

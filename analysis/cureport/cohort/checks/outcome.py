@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from cureport.cohort.checks.losses import FEWEST, NOTABLE
 from cureport.cohort.checks.sentinels import HIGH, LONGEST_LIFE, listed, stray_codes
 from cureport.cohort.variables import Variables
 from cureport.readers.cases import DAYS
@@ -31,12 +32,12 @@ def time_codes(time: pd.Series) -> list[float]:
 
 def time_doubts(variables: Variables, rows: np.ndarray) -> Iterator[str]:
     cases, data = variables.cases, variables.study.data
-    if cases.registry or not data.time:
+    if cases.registry or not data.time_column:
         return
-    time, names = (
-        cases.recorded.time.iloc[rows],
-        [cases.headings[role] for role in ("time", "event_time") if role in cases.headings],
-    )
+    time = cases.recorded.time.iloc[rows]
+    if "right" in cases.recorded:
+        time = time.mask(time >= 0, cases.recorded.right.iloc[rows].fillna(time))
+    names = [cases.headings[role] for role in ("time", "event_time", "right") if role in cases.headings]
     column = " or ".join(f'"{name}"' for name in names)
     if len(negative := time[time < 0]):
         yield (
@@ -58,6 +59,19 @@ def time_doubts(variables: Variables, rows: np.ndarray) -> Iterator[str]:
         yield (
             f"{cases.place(wrong.index)}: {column} is up to {wrong.max():g}. In {cases.time_unit}, that is longer than "
             "a life. Check time_unit, or list the code in [data] missing."
+        )
+
+
+def entry_doubts(variables: Variables, rows: np.ndarray) -> Iterator[str]:
+    cases, data = variables.cases, variables.study.data
+    if not data.entry or data.confirms(data.entry):
+        return
+    recorded = cases.recorded.iloc[rows]
+    late = recorded.entry > recorded.get("right", recorded.time).fillna(recorded.time)
+    if late.sum() >= max(FEWEST, NOTABLE * len(late)):
+        yield (
+            f'{cases.place(late.index[late])}: "{data.entry}" is after the end of follow-up. Both must be measured '
+            f'from diagnosis, in one unit. To leave these records out, set confirmed = ["{data.entry}"] under [data].'
         )
 
 

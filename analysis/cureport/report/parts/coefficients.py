@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 
+from cureport.models.latencies import LATENCIES
 from cureport.report.exhibits import Heading, Indented, Table
 from cureport.report.numbers import Row, bracketed, capital, ratios
 from cureport.report.parts.estimates import term_label
 from cureport.report.stratum import Stratum
 
+OF_SPLINES = ("baseline", "varying")  # their terms mean something only as a curve
 OF_ANY_PART = ("intercept", "sd_iid", "sd_spatial")
 
 
@@ -16,12 +18,13 @@ class Layout:
 
     def __init__(self, estimates: list[Row]) -> None:
         self.sloped = list(dict.fromkeys(row["part"] for row in estimates if row["variable"]))
-        main = [part for part in self.sloped if part != "censoring"] or ["survival"]
+        main = [part for part in self.sloped if part != "censoring"] or [estimates[0]["part"]]
         self.parts = main + ["censoring"] * any(row["part"] == "censoring" for row in estimates)
+        self.with_ratios = {row["part"] for row in estimates if row["variable"] and row["meaning"]}
         self.stacked = len(self.parts) > 2
 
     def cells(self, pairs: Mapping[str, tuple[str, str]]) -> list[str]:
-        kept = [pairs.get(part, ("", ""))[: 1 + (part in self.sloped)] for part in self.parts]
+        kept = [pairs.get(part, ("", ""))[: 1 + (part in self.with_ratios)] for part in self.parts]
         if self.stacked:
             return ["\n".join(filter(None, pair)) for pair in kept]
         return [text for pair in kept for text in pair]
@@ -34,8 +37,8 @@ class Layout:
 
 
 def coefficients(stratum: Stratum) -> Table:
-    estimates = stratum.featured("estimates")
-    layout = Layout(estimates)
+    estimates = [row for row in stratum.featured("estimates") if row["part"] not in OF_SPLINES]
+    layout, spline = Layout(estimates), LATENCIES[stratum.methods.model.latency].has_knots
     variables: dict[str, list[Row]] = {}
     others: dict[str, list[Row]] = {}
     for row in estimates:
@@ -60,7 +63,9 @@ def coefficients(stratum: Stratum) -> Table:
         *(f"{capital(part)} part: {stratum.methods.meanings[part]}" for part in layout.parts),
         "The censoring half describes where events were observed, and does not correct the survival half for "
         "informative censoring." * ("censoring" in layout.parts),
-        f"Intercepts are for time in {stratum.document.time_unit}.",
+        "The spline’s own terms are in the appendix."
+        if spline
+        else f"Intercepts are for time in {stratum.methods.intercepts_in}.",
         *dict.fromkeys(remarks),
     ]
     caption = f"{stratum.model}, the {stratum.methods.summary} of {stratum.measure}"
@@ -76,9 +81,7 @@ def coefficients(stratum: Stratum) -> Table:
 def variable_lines(stratum: Stratum, layout: Layout, variable: str, rows: list[Row]) -> list[list[str]]:
     levels = dict.fromkeys(row["level"] for row in rows)
     if list(levels) == [""]:
-        declared = stratum.document.study.variable(variable)
-        unit = ", per SD" if declared.standardise else f", per {declared.per:g}" * (declared.per != 1)
-        return [[stratum.label(variable) + unit, *layout.estimates(rows)]]
+        return [[stratum.label(variable) + stratum.per(variable), *layout.estimates(rows)]]
     lines: list[list[str]] = [[Heading(stratum.label(variable))]]
     if reference := stratum.methods.references.get(variable):
         marks = {row["part"]: ("Reference", "" if layout.stacked else "1") for row in rows}

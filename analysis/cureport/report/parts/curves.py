@@ -1,5 +1,6 @@
 """Fitted curves over observed ones."""
 
+from collections.abc import Sequence
 from itertools import batched
 from string import ascii_uppercase
 from typing import Any
@@ -48,7 +49,13 @@ def observed(stratum: Stratum, table: str, level: Level = OVERALL) -> Panel | No
         return None
     found = columns(rows, "time", *OBSERVED)
     # Between the round times of a protected curve nothing is known, so steps there would be false.
-    style = "points" if stratum.protected else "line" if table == "net_survival" else "steps"
+    style = (
+        "points"
+        if stratum.protected
+        else "line"
+        if table == "net_survival" or stratum.document.study.data.interval
+        else "steps"
+    )
     return found | {"time": stratum.shown(found["time"]), "style": style}
 
 
@@ -73,8 +80,9 @@ def within_follow_up(stratum: Stratum, title: str, levels: list[Level], cure: bo
         one: Panel = {
             "fitted": comparable(stratum, level),
             "observed": observed(stratum, stratum.observed_table, level),
-            "at_risk": [value(row, "at_risk") for row in at_risk[::every]],
         }
+        if not (stratum.protected and stratum.document.study.data.entry):
+            one["at_risk"] = [value(row, "at_risk") for row in at_risk[::every]]
         if level != OVERALL:
             one["follow_up_end"] = followed_until(stratum, level)
             undrawn = not one["fitted"] and not one["observed"]
@@ -111,6 +119,11 @@ def beyond_follow_up(stratum: Stratum, title: str, curve: str, label: str) -> Pa
     return {"title": title, "label": label, "series": [series], **limits}
 
 
+def lettered(panels: Sequence[Panel]) -> list[Panel]:
+    pairs = zip(ascii_uppercase, panels, strict=False)
+    return [panel | {"title": f"{letter}. " * (len(panels) > 1) + panel["title"]} for letter, panel in pairs]
+
+
 def figure(
     stratum: Stratum, name: str, panels: list[Panel | None], caption: str, alt: str, notes: list[str], warning: str
 ) -> Figure | None:
@@ -121,12 +134,7 @@ def figure(
     ]
     if not drawn:
         return None
-    if len(drawn) > 1:
-        drawn = [
-            panel | {"title": f"{letter}. {panel['title']}"}
-            for letter, panel in zip(ascii_uppercase, drawn, strict=False)
-        ]
-    data = {"panels": drawn, "time_label": f"{capital(stratum.unit)} of follow-up"}
+    data = {"panels": lettered(drawn), "time_label": f"{capital(stratum.unit)} of follow-up"}
     return Figure(name, caption, alt, "cureport.report.plots.curves:curves", data, notes, warning)
 
 

@@ -12,6 +12,7 @@ from cureport.report.stratum import Stratum
 
 PARAMETERS = {
     "shape": "Shape, μ",
+    "skew": "Skew, Q",
     "fraction": "Cure fraction, π",
     "dispersion": "Dispersion, α",
     "size": "Size, r",
@@ -23,7 +24,8 @@ TRACES_A_FIGURE, TRACED_DRAWS = 27, 250
 
 def term_label(stratum: Stratum, row: Row) -> str:
     if row["variable"]:
-        return stratum.label(row["variable"]) + f": {row['level']}" * bool(row["level"])
+        wave = row["term"][row["term"].rindex(" (") :] if row["part"] == "varying" else ""
+        return stratum.label(row["variable"]) + f": {row['level']}" * bool(row["level"]) + wave
     return PARAMETERS.get(row["term"], capital(row["term"]))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from cureport.models.curve import latency_in
 from cureport.models.families import FAMILIES
 from cureport.models.latencies import LATENCIES
 from cureport.report.exhibits import Equation, Heading, Indented, Table
@@ -28,7 +29,7 @@ def terms_of(part: Part, covariates: str) -> str:
 
 
 def structure(methods: Methods) -> str:
-    parts = {name: terms_of(part, "covariates") for name, part in methods.model.parts.items()}
+    parts = {name: terms_of(part, "covariates") for name, part in methods.parts.items()}
     said = [f"{capital(name)}: {terms or 'constant'}" for name, terms in parts.items() if terms or name == "censoring"]
     return "\n".join([capital(methods.summary), *said])
 
@@ -120,16 +121,17 @@ def follow_up(stratum: Stratum) -> Table | None:
     header = ["Latency", "AIC", "Cured (%)", "RECeUS ratio"]
     header += ["Adjusted AIC", "Adjusted cured (%)", "Adjusted ratio"] * adjusted
     notes = [
-        "These maximum likelihood fits are a screen, and their cure fractions are not estimates to quote.",
+        "These maximum likelihood fits play no part in the verdict, and their cure fractions are not to be quoted.",
         "Adjusted fits include the covariates and the groups." * adjusted,
         "The RECeUS ratio is the survival of the uncured over that of all patients at the end of follow-up; below 0.05 "
         "suggests that the plateau was reached. A lower AIC is a better fit.",
     ]
-    if not stratum.relative:
+    data = stratum.document.study.data
+    if not (stratum.relative or data.entry or data.interval):
         notes.append(
             f"Maller–Zhou p (small suggests enough follow-up): {value(fits[0], 'maller_zhou_p', probability)}."
         )
-    return Table("Evidence on whether follow-up can show cure.", header, rows, notes)
+    return Table("Classical checks of whether follow-up can show cure.", header, rows, notes)
 
 
 def distinct_methods(strata: Sequence[Stratum]) -> list[Methods]:
@@ -144,8 +146,7 @@ def specification(strata: Sequence[Stratum]) -> Table | None:
         for methods in stratum.analysis.methods:
             parts = [
                 f"{capital(name)}: {terms_of(part, ', '.join(map(stratum.label, part.covariates))) or 'constant'}."
-                for name, part in methods.model.parts.items()
-                if name in methods.meanings
+                for name, part in methods.parts.items()
             ]
             priors = (stratum.row("fit", model=methods.model.name) or {}).get("priors", "")
             users.setdefault((methods.model.name, capital(methods.summary), "\n".join(parts), priors), []).append(
@@ -180,10 +181,12 @@ def description(strata: Sequence[Stratum]) -> dict[str, object]:
     featured = [stratum.methods for stratum in strata if stratum.fitted]
     methods = [*featured, *distinct_methods(strata)]
     families = dict.fromkeys(FAMILIES[each.model.family] for each in methods)
-    latencies = dict.fromkeys(LATENCIES[each.model.latency] for each in methods)
+    forms = (latency_in(FAMILIES[each.model.family], each.model.latency) for each in methods)
+    latencies = {each.equation: each for each in forms}.values()
     return {
         "families": [(each.description, Equation(each.equation, each.spoken)) for each in families],
         "latencies": [(each.title, Equation(each.equation, each.spoken)) for each in latencies],
+        "symbols": [each.symbols for each in latencies],
         "other_equations": [CENSORING] * any(each.model.censoring for each in methods),
         "sentences": list(dict.fromkeys(text for each in methods for text in each.sentences)),
         "predictors": [text for each in featured[:1] for text in each.predictors],

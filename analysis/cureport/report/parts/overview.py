@@ -20,6 +20,7 @@ from cureport.report.numbers import (
     marks_explained,
     value,
 )
+from cureport.report.parts import hazards
 from cureport.report.parts.quantities import percentages
 from cureport.report.stratum import Stratum
 from cureport.results.groups import AGE_STANDARDISED, OVERALL
@@ -50,6 +51,20 @@ class Line:
             "Not modelled": not stratum.has_cure,
         }
         return next((reason for reason, holds in reasons.items() if holds), "")
+
+    @property
+    def open_range(self) -> str:
+        """For under the reason, where the data bound a cure fraction that they do not establish."""
+        stratum = self.stratum
+        bounded = stratum.analysis.verdict == "model-dependent" and stratum.analysis.converged and not stratum.no_excess
+        return f"\n({stratum.cure_range}){CRUDE * bool(stratum.standard)}" if bounded and stratum.cure_range else ""
+
+
+def late_cell(stratum: Stratum) -> str:
+    if not (late := hazards.late(stratum)):
+        return ABSENT
+    rate = f"{late['estimate']} ({late['interval']})" if late["estimate"] else "hidden"
+    return f"{rate}\nfrom {late['start']}"
 
 
 class Overview:
@@ -92,7 +107,7 @@ class Overview:
                 *(value(line.stratum.totals, name) for name in ("patients", "events")),
                 self.cell(line.observed, OBSERVED),
                 self.cell(line.model) + ("§" if line.model and line.stratum.warning else ""),
-                line.no_cure or self.cell(line.cure),
+                (line.no_cure + line.open_range) or self.cell(line.cure),
             ]
             for line in self.lines
         ]
@@ -100,8 +115,9 @@ class Overview:
         notes = [
             f"The {self.first.estimator} estimate uses no model.",
             "A cure fraction is given only where follow-up supports one and the model fits.",
+            "A range under a reason is what the data leave open." * any(line.open_range for line in self.lines),
             self.standards() if self.standardised else "",
-            f"{CRUDE} Not age-standardised: an age group has too few patients, or the model’s cure part lacks age."
+            f"{CRUDE} Not age-standardised: a range, too few patients in an age group, or no age in the cure part."
             if CRUDE in cells
             else "",
             *marks_explained(rows),
@@ -189,15 +205,16 @@ class Overview:
             [
                 stratum.name,
                 stratum.duration(stratum.follow_up_end),
+                late_cell(stratum),
                 capital(stratum.analysis.verdict),
                 " ".join(stratum.analysis.reasons),
             ]
             for stratum in (line.stratum for line in self.lines)
             if stratum.fitted
         ]
-        header = ("Group", "Follow-up", "Verdict", "Reasons")
-        notes = ["The screening fits behind each verdict are in tables/follow_up.csv."]
-        return Table("Whether follow-up can show cure.", header, rows, notes, text_columns=4) if rows else None
+        header = ("Group", "Follow-up", "Late hazard, a year", "Verdict", "Reasons")
+        notes = ["The late hazard, with its 95% credible interval, is from a spline that does not assume cure."]
+        return Table("Whether follow-up can show cure.", header, rows, notes, text_columns=5) if rows else None
 
     def sizes(self) -> Table:
         rows = []

@@ -2,17 +2,14 @@
 
 from typing import Any
 
-import numpy as np
-
 from cureport.report.numbers import OBSERVED, in_words, percent, value
-from cureport.report.parts import areas, checks, curves, differences, models
+from cureport.report.parts import areas, checks, curves, differences, hazards, models
 from cureport.report.stratum import Stratum
 from cureport.results.groups import AGE_STANDARDISED, OVERALL
 
 
 def facts(stratum: Stratum) -> dict[str, Any]:
     analysis, totals = stratum.analysis, stratum.totals
-    low, high = analysis.cure_range or (np.nan, np.nan)
     return {
         "name": stratum.name,
         "status": analysis.status,
@@ -40,7 +37,8 @@ def facts(stratum: Stratum) -> dict[str, Any]:
         "cure": in_words(stratum.result("cure")) if stratum.has_cure else None,
         "standardised_cure": in_words(stratum.result("cure", AGE_STANDARDISED)) if stratum.has_cure else None,
         "cure_depends_on_model": stratum.cure_depends_on_model,
-        "cure_range": f"{percent(low)}% to {percent(high)}%" if low <= high else None,
+        "cure_range": stratum.cure_range,
+        "late_hazard": hazards.late(stratum),
         "cure_by_priors": cure_by_priors(stratum),
         "standard": stratum.standard,
         "entry": stratum.duration(stratum.entry) if stratum.entry else None,
@@ -91,8 +89,9 @@ def trends(stratum: Stratum) -> dict[str, list[str]]:
     """The numeric covariates whose higher values go with a worse outcome in every part, clearly so in one; and those
     with a better.
     """
-    rows = [row for row in stratum.featured("estimates") if row["variable"] and row["part"] != "censoring"]
+    rows = [row for row in stratum.featured("estimates") if row["variable"] and row["part"] in ("survival", "cure")]
     others = {name for row in rows if ":" in row["variable"] or row["level"] for name in row["variable"].split(":")}
+    others |= {row["variable"] for row in stratum.featured("hazard_ratios")}  # one direction would not describe them
     found: dict[str, list[str]] = {"worse": [], "better": []}
     for variable in dict.fromkeys(row["variable"] for row in rows if others.isdisjoint(row["variable"].split(":"))):
         own = [row for row in rows if row["variable"] == variable]

@@ -1,12 +1,14 @@
 """Curves against time, and probability plots."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from cureport.report.plots.canvas import (
     COLOURS,
@@ -47,6 +49,15 @@ def curves(panels: list[Panel], time_label: str, height: float = 1.75) -> Figure
     A series may have a `label`, a `fitted` curve with its band, an `observed` one, a `cure` level and numbers `at_risk`
     (text, one for each of the panel's `ticks`). Past its own or its panel's `follow_up_end`, curves are dashed.
     """
+    return grid(panels, partial(draw_panel, time_label=time_label), height)
+
+
+def ratios(panels: list[Panel], label: str, time_label: str) -> Figure:
+    """Each panel has a title, an end, and series with a `label`, a `time`, a `mean` and its limits."""
+    return grid(panels, partial(draw_ratios, label=label, time_label=time_label), 1.75)
+
+
+def grid(panels: list[Panel], draw: Callable[[Axes, Panel], None], height: float) -> Figure:
     rows = [panels[start : start + 2] for start in range(0, len(panels), 2)]
     keys = [max(map(key_lines, row)) * LINE for row in rows]
     risks = [max(map(risk_lines, row)) * LINE for row in rows]
@@ -56,8 +67,7 @@ def curves(panels: list[Panel], time_label: str, height: float = 1.75) -> Figure
         for column, panel in enumerate(row):
             left, width = column * COLUMN + MARGIN, PLOT_WIDTH if len(panels) > 1 else PLOT_WIDTH + COLUMN
             write(figure, left - MARGIN + 0.05, top + 0.1, wrapped(panel["title"], 46), weight="bold", size=8)
-            axes = place(figure, left, top + 0.3 + key, width, height)
-            draw_panel(axes, panel, time_label)
+            draw(place(figure, left, top + 0.3 + key, width, height), panel)
             draw_key(figure, panel, left, top + 0.27)
             draw_at_risk(figure, panel, left, width, top + key + height + 0.8)
         top += key + risk + height + 0.78
@@ -144,6 +154,21 @@ def draw_panel(axes: Axes, panel: Panel, time_label: str) -> None:
         axes.set_xticks(panel["ticks"], [f"{tick:.3g}" for tick in panel["ticks"]])
     else:
         axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+
+
+def draw_ratios(axes: Axes, panel: Panel, label: str, time_label: str) -> None:
+    for index, series in enumerate(panel["series"]):
+        marks: Any = {"marker": MARKERS[index], "markersize": 3.2, "markevery": (0.15, 0.3)} if series["label"] else {}
+        axes.fill_between(series["time"], series["lower"], series["upper"], color=COLOURS[index], alpha=0.17, lw=0)
+        axes.plot(series["time"], series["mean"], color=COLOURS[index], **marks)
+    axes.axhline(1, color=GREY, linewidth=0.6, zorder=0)
+    axes.set(yscale="log", xlim=(0, panel["end"]), xlabel=time_label, ylabel=label)
+    low, high = axes.get_ylim()
+    steps = (1, 2, 5) if high / low < 300 else (1,)
+    axes.yaxis.set_major_locator(LogLocator(subs=steps) if high / low > 8 else MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_minor_locator(NullLocator())
+    axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
 
 
 def probability_plots(series: list[Panel], time_unit: str) -> Figure:

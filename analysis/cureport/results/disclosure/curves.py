@@ -35,7 +35,7 @@ def protect_curves(observed: Observed, table_one: TableOne, editions: Sequence[E
     for variable, levels in observed.groups.items():
         tally = observed.tallies[variable]
         sized = np.array([(variable, level) not in table_one.hidden_levels for level in levels.categories])
-        sized &= not is_small(tally.at_risk[sized, 0], min_cell).any()
+        sized &= not is_small(tally.remaining[sized, 0], min_cell).any()
         sized &= table_one.sized and variable not in recoded
         recoded |= next((family for family in table_one.families if variable in family), set())
         # A group is given only at times when everyone is, so that the two can be compared.
@@ -58,7 +58,8 @@ def protect_curves(observed: Observed, table_one: TableOne, editions: Sequence[E
         of_all = of_all or (shown, at_risk[:, :-1])
         for code, level in enumerate(levels.categories):
             points[variable, level] = shown[code]
-            numbers.append(at_risk[code, line.ticks])
+            # With late entry their rises and falls would count entrants, whom no ledger here follows.
+            numbers.append(at_risk[code, line.ticks] & (observed.patients.entries is None))
             if len(observed.tables["net_survival"]):
                 net[variable, level] = net_points(tally, code, line, shown[code], min_cell)
 
@@ -80,18 +81,19 @@ def changes_since(
     """
     times, tally, levels = observed.timeline.times, observed.tallies[variable], observed.groups[variable].categories
     survival = np.array([observed.curves[variable, level].at(times).survival for level in levels]).round(places)
-    now = np.where(points, survival, np.nan), np.where(numbers, tally.at_risk[:, :-1], np.nan)
+    now = np.where(points, survival, np.nan), np.where(numbers, tally.remaining[:, :-1], np.nan)
     then = (
         edition.curves("kaplan_meier", "survival", variable, levels, times),
         edition.curves("at_risk", "at_risk", variable, levels, times),
     )
+    then[1][:, 0] = np.where(np.isnan(then[1][:, 0]), now[1][:, 0], then[1][:, 0])  # with late entry it was not given
     events, left = (
         np.subtract(*(count(*each) for each in (now, then)))
         for count in (lambda alive, risk: risk[:, :1] * (1 - alive), lambda _, risk: risk[:, :1] - risk)
     )
     events[:, 0] = left[:, 0]
     # Censoring keeps a curve's height from being a count, unless the patients are the same and it cancels out.
-    blurred = (tally.events * tally.censored >= MIN_DOUBT * tally.at_risk[:, :1])[:, :-1]
+    blurred = (tally.events * tally.censored >= MIN_DOUBT * tally.remaining[:, :1])[:, :-1]
     events[blurred & (now[1][:, :1] != then[1][:, :1])] = np.nan
     # In the end everyone has left, so the patients still to leave are counted too.
     grown = np.broadcast_to(now[1][:, :1] - then[1][:, :1], (3, len(levels), 1))
@@ -100,14 +102,16 @@ def changes_since(
 
 def last_followed(tally: Tally, min_cell: int) -> np.ndarray:
     """For each level, the last time at which enough patients are at risk."""
-    return np.maximum((tally.at_risk >= min_cell).sum(axis=1) - 1, 0)
+    return np.maximum((tally.remaining >= min_cell).sum(axis=1) - 1, 0)
 
 
 def known_events(tally: Tally, line: Timeline, sized: Mask, wanted: Mask, totals: Mask, min_cell: int) -> Mask:
     """By level and time, whether the number of events so far can be given away."""
     end, last = len(line.times), last_followed(tally, min_cell)
     # After the end comes a moment by which all have had the event, so that the patients without one are protected too.
-    ledger = Ledger.opened(np.c_[tally.events, tally.at_risk[:, 0]], np.r_[totals, True], min_cell).told(end + 1, sized)
+    ledger = Ledger.opened(np.c_[tally.events, tally.remaining[:, 0]], np.r_[totals, True], min_cell).told(
+        end + 1, sized
+    )
     to_last = np.take_along_axis(tally.events, last[:, None], axis=1) - tally.events
     useful = (np.arange(end + 1) <= last[:, None]) & ~is_small(to_last, min_cell)  # leaves room for the last point
     useful[:, end] = not totals.any()  # a group's total is in no table
@@ -118,11 +122,13 @@ def known_events(tally: Tally, line: Timeline, sized: Mask, wanted: Mask, totals
 
 def curve_points(tally: Tally, line: Timeline, known: Mask, min_cell: int) -> Mask:
     """The known points with enough patients at risk, and the last such time if censoring blurs the step to it."""
-    shown = known & (tally.at_risk >= min_cell)
+    shown = known & (tally.remaining >= min_cell)
+    shown[:, 1:] &= tally.at_risk[:, 1:] >= min_cell
     for level, last in enumerate(last_followed(tally, min_cell)):
         before = np.flatnonzero(known[level, : last + 1])[-1]
         events, censored = (counts[level, last] - counts[level, before] for counts in (tally.events, tally.censored))
-        shown[level, last] |= events >= min_cell and events * censored >= MIN_DOUBT * tally.at_risk[level, before]
+        blurred = events * censored >= MIN_DOUBT * tally.remaining[level, before]
+        shown[level, last] |= min(events, tally.at_risk[level, last]) >= min_cell and blurred
         # The ends of a flat stretch would date the events on either side of it.
         so_far = tally.events[level]
         landmarks = shown[level] & np.isin(np.arange(len(so_far)), [*line.ticks, *line.years.values(), last])
@@ -161,6 +167,7 @@ def kaplan_meier_table(observed: Observed, points: dict[Level, Mask]) -> pd.Data
     """A curve with no point after its start is one hidden row."""
     times, columns = observed.timeline.times, {}
     for key, shown in points.items():
+        shown = shown & np.isfinite(observed.curves[key].at(times).survival)
         hidden = shown.sum() < 2
         curve = observed.curves[key].at(times[:1] if hidden else times[shown])
         columns[key] = {**curve_columns(curve), "hidden": np.full(len(curve.time), hidden)}

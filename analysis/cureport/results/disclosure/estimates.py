@@ -69,7 +69,8 @@ class Guard:
         self.models = {model.name: model for model in observed.cohort.study.model}
 
         # The overall average is the groups' weighted by their sizes, so it could be solved for a hidden size.
-        sizes = published["at_risk"].drop_duplicates(["variable", "level"]).query("hidden & variable != 'overall'")
+        sizes = published["at_risk" if self.patients.entries is None else "kaplan_meier"]
+        sizes = sizes.drop_duplicates(["variable", "level"]).query("hidden & variable != 'overall'")
         self.unsized = set(zip(sizes.variable, sizes.level, strict=True))
         self.levels: set[Level] = set()
         for variable, levels in groups(observed.cohort, self.patients).items():

@@ -7,8 +7,8 @@ import numpy as np
 from cureport.results.fitted.late_hazard import Interval, LateHazard
 from cureport.results.model_results import Ground, Verdict
 
-# Hazards a year. EUROCARE calls a group cured once five-year conditional survival passes 95%, which is about RARE.
-NEGLIGIBLE, RARE, GOING_ON = 0.003, 0.01, 0.02
+# Hazards a year. EUROCARE calls a group cured once five-year conditional survival passes 95%, which is about 1%.
+NEGLIGIBLE, RARE, GOING_ON, COMMON = 0.003, 0.012, 0.02, 0.03
 FALL = 1 / 3  # a plateau's hazard is under this share of the earlier one
 LEAST_CURE = 0.025
 STABLE = 0.05  # the most that a supported cure fraction may rest on extrapolation, or on the priors
@@ -56,12 +56,12 @@ def judge(late: LateHazard, claim: Claim | None = None) -> Judgement:
     highest = max(each.upper for each in (*at_end, *cure))
     left = np.exp(-FURTHER_YEARS * rate.upper) * min(each.lower for each in at_end)
     lowest = float(min([left, *(each.lower for each in cure)]))
-    if rate.mean >= GOING_ON:
+    if rate.lower >= GOING_ON or rate.mean >= COMMON:
         return Judgement("not supported", ("deaths go on",), (0.0, highest))
     if against := holding({"no fall": rate.mean > FALL * late.earlier, "few left": late.survival.mean <= LEAST_CURE}):
         return Judgement("not supported", against, (0.0, highest))
     slow = rate.lower > NEGLIGIBLE
-    uncertain = not slow and (rate.mean >= RARE or rate.upper >= GOING_ON)
+    uncertain = not slow and rate.upper >= RARE
     doubts = holding({"slow deaths": slow, "uncertain": uncertain, "late fit unconverged": not late.converged})
     grounds = (*(doubts or ("plateau",)), *(flaws(claim) if claim else ()))
     return Judgement("supported" if grounds == ("plateau",) else "model-dependent", grounds, (lowest, highest))

@@ -17,7 +17,7 @@ GROUNDS: dict[Ground, str] = {
     "deaths go on": "{Events} were still going on towards the end of follow-up.",
     "no fall": "The rate of {events} had not clearly fallen from what it was earlier.",
     "few left": "Too few patients outlived the {events} to tell them from none.",
-    "slow deaths": "{Events} had become rare, but had not clearly stopped.",
+    "slow deaths": "{Events} had slowed, but had not stopped.",
     "uncertain": "Too few patients were followed long enough to rule out further {events}.",
     "late fit unconverged": "The fit that measures the late {events} did not converge.",
     "unconverged": "The featured model did not converge.",

@@ -1,0 +1,108 @@
+"""Our posteriors against R's maximum likelihood, and the flexible model against Pohar Perme, on rstpm2's data.
+
+It needs Rscript on PATH, with rstpm2 and flexsurv.
+"""
+
+import subprocess
+
+import numpy as np
+import pandas as pd
+
+import cureport
+from benchmarks.measure import PEERS
+from cureport.inference.criteria import criteria_of
+from cureport.inference.fitting import fit_submodel
+from cureport.inference.prediction import Fit, populations, predict
+from cureport.loading import assemble
+from cureport.models.latencies import LATENCIES
+from cureport.models.submodels import submodels_of
+from cureport.results.fitted.late_hazard import late_hazard
+from cureport.results.fitted.verdict import judge
+from cureport.results.groups import members, value_levels
+from cureport.results.net_survival import net_interval, pohar_perme
+from cureport.study import study_from
+from cureport.study.schema import Model, Sampler
+
+COVARIATES = {"breast": ["age", "hormone", "nodes"], "colon": ["age", "female", "distant", "recent"]}
+YEARS = [1, 5, 10]
+ON_COLON = {"covariates": ["age", "stage", "female", "recent"]}
+FLEXIBLE = {"family": "poisson", "latency": "spline", "cure": ON_COLON, "survival": {"varying": ["age", "stage"]}}
+
+
+def estimates(frame, covariates, case):
+    """One of flexible.R's cases, by its terms."""
+    latency, kind = case.split()
+    outcome = {"interval": ["left", "right"]} if kind == "interval" else {"time": "years", "event": "event"}
+    more = {"entry": {"entry": "entry", "confirmed": "entry"}, "relative": {"background": "rate"}}
+    more["shape"] = {"shape": covariates[2:3]}
+    fitted = cureport.fit(
+        frame, time_unit="years", family="none", latency=latency, survival=covariates, **outcome, **more.get(kind, {})
+    )
+    assert fitted.converged, case
+    table = fitted.estimates
+    names = table.term.mask(table.part == "shape", "on shape").mask(table.part + table.term == "shapeintercept")
+    return table.set_index(names)
+
+
+def against_r(folder):
+    peers = pd.read_csv(folder / "peers.csv").query("not case.str.startswith('Kaplan')")
+    for (data, case), rows in peers.groupby(["data", "case"], sort=False):
+        ours = estimates(pd.read_csv(folder / f"{data}.csv"), COVARIATES[data], case).loc[rows.term]
+        gaps = (ours["mean"] - rows.value.to_numpy()).abs() / ours["sd"]
+        print(
+            f"{data}, {case}: at most {gaps.max():.2f} posterior SD apart, in {gaps.idxmax()} (target 0.4)", flush=True
+        )
+
+
+def colon(folder, *steps):
+    study = {
+        "data": {"path": "colon.csv", "time": "years", "time_unit": "years", "event": "event"},
+        "background": {"table": "popmort.csv", "rate": "rate", "rate_is": "hazard-per-year", "year": "dx"},
+        "select": list(steps),
+        "model": [{"name": "Model", **({} if steps else FLEXIBLE)}],
+        "report": {} if steps else {"groups": ["agegrp"]},
+    }
+    return assemble(study_from(study, folder)).cohorts[0].patients
+
+
+def fitted(patients, model):
+    submodel = submodels_of(Model(name="Model", **model), "default", patients, None)["survival"]
+    posterior = fit_submodel(submodel, Sampler(), 1, cores=2)
+    return submodel, posterior, criteria_of(submodel, posterior, cores=2).elpd
+
+
+def against_pohar_perme(folder):
+    patients = colon(folder)
+    submodel, posterior, elpd = fitted(patients, FLEXIBLE)
+    age, stage = (patients.covariates[name].astype(str) for name in ("agegrp", "stage"))
+    groups = {
+        name: value_levels(each) for name, each in {"age": age, "stage": stage, "both": age + ", " + stage}.items()
+    }
+    weights = {level: 1.0 * who for level, who in members(groups).items()}
+    each = populations(submodel, patients.covariates, 0, weights)
+    model = predict(Fit(submodel, *posterior.thinned(100)), each, YEARS).mean(axis=2)
+    curves = pohar_perme(patients, patients.expected, np.arange(121) / 12, list(groups.values()))
+    lower, upper = np.transpose([net_interval(curve.at(YEARS)) for some in curves for curve in some], (1, 0, 2))
+    inside = pd.DataFrame((lower <= model) & (model <= upper), pd.MultiIndex.from_tuples(weights), YEARS)
+    for name, rows in (("Age groups and stages", inside.loc[["age", "stage"]]), ("Their cells", inside.loc["both"])):
+        misses = [f"{label} at {years}" for (*label, years), held in rows.stack().items() if not held]
+        print(f"{name}: {rows.to_numpy().sum()} of {rows.size} within Pohar Perme's interval (target 90%). {misses}")
+    for latency in (name for name in LATENCIES if name != "spline"):
+        shape = {"shape": {"covariates": ["age", "stage"]}} if LATENCIES[latency].has_shape else {}
+        _, classical, theirs = fitted(patients, {"latency": latency, "survival": ON_COLON, "cure": ON_COLON, **shape})
+        lead, error = (elpd - theirs).sum(), np.sqrt(len(elpd)) * (elpd - theirs).std()
+        print(f"elpd above the {latency} mixture's: {lead:.0f} (SE {error:.0f}). {classical.convergence}", flush=True)
+
+
+def verdicts(folder):
+    for ages in ({"below": 75}, {"min": 75}):
+        for first in (1975, 1985):
+            late = late_hazard(colon(folder, {"variable": "age", **ages}, {"variable": "dx", "min": first}), 1)
+            rate = "{:.1%} ({:.1%} to {:.1%})".format(*late.rate)
+            print(f"Age {ages}, from {first}: {judge(late).verdict}; from year {late.start:g}, {rate} a year")
+
+
+def run(folder):
+    subprocess.run(["Rscript", PEERS / "flexible.R", folder], check=True)
+    for part in (against_r, against_pohar_perme, verdicts):
+        part(folder)
