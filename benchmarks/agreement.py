@@ -73,25 +73,39 @@ def fitted(patients, model):
 
 def against_pohar_perme(folder):
     patients = colon(folder)
-    submodel, posterior, elpd = fitted(patients, FLEXIBLE)
+    print("With age and stage crossed:")
+    agreement(patients, FLEXIBLE | {"survival": {"varying": ["age", "stage", "age:stage"]}})
+    print("As init writes it:")
+    elpd = agreement(patients, FLEXIBLE)
+    against_classical(patients, elpd)
+
+
+def agreement(patients, model):
+    submodel, posterior, elpd = fitted(patients, model)
     age, stage = (patients.covariates[name].astype(str) for name in ("agegrp", "stage"))
     groups = {
         name: value_levels(each) for name, each in {"age": age, "stage": stage, "both": age + ", " + stage}.items()
     }
     weights = {level: 1.0 * who for level, who in members(groups).items()}
     each = populations(submodel, patients.covariates, 0, weights)
-    model = predict(Fit(submodel, *posterior.thinned(100)), each, YEARS).mean(axis=2)
+    survival = predict(Fit(submodel, *posterior.thinned(100)), each, YEARS).mean(axis=2)
     curves = pohar_perme(patients, patients.expected, np.arange(121) / 12, list(groups.values()))
     lower, upper = np.transpose([net_interval(curve.at(YEARS)) for some in curves for curve in some], (1, 0, 2))
-    inside = pd.DataFrame((lower <= model) & (model <= upper), pd.MultiIndex.from_tuples(weights), YEARS)
+    inside = pd.DataFrame((lower <= survival) & (survival <= upper), pd.MultiIndex.from_tuples(weights), YEARS)
     for name, rows in (("Age groups and stages", inside.loc[["age", "stage"]]), ("Their cells", inside.loc["both"])):
-        misses = [f"{label} at {years}" for (*label, years), held in rows.stack().items() if not held]
+        misses = [f"{label} at {years}" for (*_, label, years), held in rows.stack().items() if not held]
         print(f"{name}: {rows.to_numpy().sum()} of {rows.size} within Pohar Perme's interval (target 90%). {misses}")
+    return elpd
+
+
+def against_classical(patients, elpd):
+    """Each has age and stage on its shape too."""
     for latency in (name for name in LATENCIES if name != "spline"):
         shape = {"shape": {"covariates": ["age", "stage"]}} if LATENCIES[latency].has_shape else {}
         _, classical, theirs = fitted(patients, {"latency": latency, "survival": ON_COLON, "cure": ON_COLON, **shape})
         lead, error = (elpd - theirs).sum(), np.sqrt(len(elpd)) * (elpd - theirs).std()
-        print(f"elpd above the {latency} mixture's: {lead:.0f} (SE {error:.0f}). {classical.convergence}", flush=True)
+        unconverged = "" if classical.convergence.converged else "It did not converge."
+        print(f"elpd above the {latency} mixture's: {lead:.0f} (SE {error:.0f}). {unconverged}", flush=True)
 
 
 def verdicts(folder):

@@ -91,7 +91,7 @@ def registry(rng, count, late=None, relative=None):
             rng.uniform(0.03, 0.12) * np.exp(0.7 * decades) * np.array([0.5, 1, 3])[stage],
             np.array([0.08, 0.45, 1.9])[stage] * np.exp(0.12 * decades),
             np.array([0.1, 0.22, 0.3])[stage],
-            late * np.array([0.8, 1.2, 1.2])[stage],
+            late * np.array([0.9, 1.2, 1.2])[stage] / severity,
         ]
     )
     truth = Registry(pd.DataFrame(), parts, rng.uniform(0.3, 0.8), relative, completed=rng.random() < 0.5)

@@ -35,14 +35,21 @@ MODELS = (
     {"latency": "lognormal", "survival": {"covariates": ["stage", "age"]}, "cure": {"covariates": ["stage", "age"]}},
     {"family": "poisson", "cure": {"covariates": ["stage", "age_group", "sex", "period"]}},
 )
+FLEXIBLE = {
+    "family": "poisson",
+    "latency": "spline",
+    "cure": {"covariates": ["stage", "age", "period", "sex"]},
+    "survival": {"varying": ["stage", "age"]},
+}
+FLEXIBLE_SIZES, LATE = (400, 1000, 4000, 12_000), (0, 0.01, 0, 0.02)
+PLATEAU = 0.005  # survival is this close to the cure fraction
 
 
-def summary_of(study, folder):
+def stratum_of(study, folder):
     selection = assemble(study_from(study, folder))
     with Workers(1) as workers:
         findings = analyse(selection, workers, Cache(), Progress())
-    (stratum,) = strata_of(document_of(selection, protect(describe(selection), findings)))
-    return facts(stratum)
+    return strata_of(document_of(selection, protect(describe(selection), findings)))[0]
 
 
 def numbers(text):
@@ -74,7 +81,7 @@ def judged(seed, number, sizes=SIZES):
     truth = registry(np.random.default_rng([seed, number]), sizes[number % len(sizes)])
     annual = {"strata": {"by": "site", "period": "period"}} if number % 3 == 0 else {}
     with tempfile.TemporaryDirectory() as folder:
-        said = summary_of(truth.study(Path(folder), MODELS[number % len(MODELS)], **annual), Path(folder))
+        said = facts(stratum_of(truth.study(Path(folder), MODELS[number % len(MODELS)], **annual), Path(folder)))
     whose = {"cohort": number, "patients": len(truth.records), "verdict": said["verdict"], "fits": said["fits"]}
     rows = []
     for kind, words, true in statements(truth, said):
@@ -100,7 +107,55 @@ def false_alarm(seed, number):
     return fitted.tables["fit"]["misfit"][0]
 
 
+def flexible(seed, number):
+    """What the model that `init` writes says of one registry, beside the truth."""
+    late = LATE[number // len(FLEXIBLE_SIZES) % len(LATE)]
+    truth = registry(np.random.default_rng([seed, 1, number]), FLEXIBLE_SIZES[number % len(FLEXIBLE_SIZES)], late)
+    with tempfile.TemporaryDirectory() as folder:
+        study = truth.study(Path(folder), FLEXIBLE)
+        study["variables"]["stage"], study["report"]["groups"] = {"unknown": "Unstaged"}, ["age_group"]
+        stratum = stratum_of(study, Path(folder))
+    held = {"all": [], "age groups": []}
+    for row in stratum.featured("quantities", quantity="survival", hidden=False, extrapolated=False):
+        levels = {"age_group": row["level"]} if row["variable"] == "age_group" else {}
+        true = truth.average(truth.survival(row["time"] / 12), row["variable"] == "age-standardised", **levels)
+        held["age groups" if levels else "all"].append(row["lower"] <= true <= row["upper"])
+    cure, cured, (low, high) = stratum.result("cure"), truth.cured().mean(), stratum.analysis.cure_range
+    return held | {
+        "patients": len(truth.records),
+        "late": late,
+        "plateau_seen": truth.survival(stratum.follow_up_end / 12 - 5).mean() - cured < PLATEAU,
+        "supported": stratum.analysis.verdict == "supported",
+        "converged": stratum.analysis.converged,
+        "misfit": stratum.analysis.misfit,
+        "cure_held": cure["lower"] <= cured <= cure["upper"],
+        "range_held": low <= cured <= high,
+    }
+
+
+def report_flexible(table):
+    print(f"The flexible model, on {len(table)} other registries: {(~table.converged).sum()} did not converge,")
+    print(f"and {table.misfit.sum()} were said to misfit. Its survival intervals hold the truth (target 92 to 98%):")
+    for name in ("all", "age groups"):
+        by_size = table.groupby("patients")[name].sum().map(np.mean).round(3).to_dict()
+        print(f"  {name}: {np.mean(table[name].sum()):.1%} of {len(table[name].sum()):,}; by size, {by_size}")
+    plateaus, given = table.query("plateau_seen and patients >= 1000"), table.query("supported")
+    print(f"Supported: {plateaus.supported.mean():.1%} of {len(plateaus)} plateaus (target at least 90%),")
+    for late, rows in table.query("late > 0").groupby("late"):
+        print(f"  {rows.supported.mean():.1%} of {len(rows)} with late deaths of {late:.0%} a year (target 5% at 2%)")
+    for name, rows in (("all", given), ("those with a plateau", given.query("late == 0"))):
+        print(f"Where supported, among {name}: the cure interval holds the truth in {rows.cure_held.mean():.1%}")
+        print(f"  of {len(rows)} (target at least 90%), and the range in {rows.range_held.mean():.1%}.")
+
+
+def run_flexible(seed=2027, cohorts=COHORTS):
+    with Workers() as workers:
+        found = workers.run({number: partial(flexible, seed, number) for number in range(cohorts)})
+        report_flexible(pd.DataFrame([raised(each) for _, each in found]))
+
+
 def run(folder, seed=2027):
+    run_flexible(seed)
     with Workers() as workers:
         found = dict(workers.run({number: partial(judged, seed, number) for number in range(COHORTS)}))
         alarms = [raised(each) for _, each in workers.run({k: partial(false_alarm, seed, k) for k in range(COHORTS)})]

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cureport.cohort.patients import Patients
+from cureport.examples.catalogue import BREAST
 from cureport.geography.atlas import Atlas
 from cureport.models.submodels import submodels_of
 from cureport.study.schema import Model
@@ -30,6 +31,15 @@ def mixture_frame(count=400, seed=1, cure=0.4, follow_up=120):
             "district": rng.choice(ATLAS.areas[:-2] + ATLAS.areas[-1:], count),  # one area has nobody
         }
     )
+
+
+def breast_frame():
+    """The bundled trial, with the entry times and examinations that benchmarks/peers/flexible.R makes up for it."""
+    trial = pd.read_csv(BREAST)
+    years, offset = trial.days / 365.25, trial.nodes % 3 / 6
+    before = np.floor((years - offset) / 0.5) * 0.5 + offset
+    columns = {"years": years, "hormone": 1.0 * (trial.hormone_therapy == "yes"), "entry": trial.age % 5 / 4}
+    return trial.assign(**columns, left=before.clip(lower=0), right=(before + 0.5).where(trial.event == 1))
 
 
 def patients_of(frame, time_is="exact", background=None, entry=0.0):

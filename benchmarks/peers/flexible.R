@@ -42,14 +42,17 @@ for (name in c("breast", "colon")) {
       record(name, paste(latency, kind), c(x, c("intercept", "shape", "skew")[seq_along(own)]), c(fit$res[x, 1], own))
     }
     if (kind == "interval") {
-      # Neither package finds starting values for these intervals, so they come from the exact times.
-      exact <- flexsurvspline(update(formula, Surv(years, event) ~ .), data = d, k = 3)
+      # Neither package finds starting values for these intervals, so they come from the exact times. The optimiser
+      # also stops short unless age is scaled.
+      scaled <- function(d) transform(d, age = (age - 65) / 10)
+      exact <- flexsurvspline(update(formula, Surv(years, event) ~ .), data = scaled(d), k = 3)
       spline <- flexsurvspline(
-        formula, data = used, knots = exact$knots[2:4], bknots = exact$knots[c(1, 5)], inits = coef(exact),
+        formula, data = scaled(used), knots = exact$knots[2:4], bknots = exact$knots[c(1, 5)], inits = coef(exact),
         control = list(reltol = 1e-13, maxit = 5000)
       )
-    } else spline <- stpm2(formula, data = used, df = 5)
-    record(name, paste("spline", kind), x, coef(spline)[x])
+      found <- coef(spline)[x] / ifelse(x == "age", 10, 1)
+    } else found <- coef(stpm2(formula, data = used, df = 5))[x]
+    record(name, paste("spline", kind), x, found)
   }
   formula <- as.formula(paste("Surv(years, event) ~", paste(x, collapse = " + ")))
   fit <- flexsurvreg(formula, anc = list(shape = as.formula(paste("~", x[3]))), data = d, dist = "weibullPH", control = list(reltol = 1e-13, maxit = 5000))

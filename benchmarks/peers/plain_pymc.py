@@ -12,6 +12,7 @@ import numpy as np
 import nutpie
 import pymc as pm
 import pytensor.tensor as pt
+from scipy.interpolate import BSpline
 
 
 def area_effect(name, kind, data):
@@ -86,16 +87,39 @@ def default_model(data, family, latency, part, completed=False, relative=False):
     pm.Potential("times", pt.log(deaths).sum() + pt.log(curve(~died, t[~died] + 0.5 * completed)[0]).sum())
 
 
+def spline_model(data):
+    """No cure, and every column of `varying` changes with time. The bases are worked out beforehand."""
+
+    def scaled(x):
+        two_valued = np.array([len(np.unique(column)) == 2 for column in x.T])
+        return (x - x.mean(axis=0)) / np.where(two_valued, np.ptp(x, axis=0), x.std(axis=0))
+
+    x, varying, died = scaled(data["x"]), scaled(data["varying"]), data["event"]
+    bases, u = BSpline(np.arange(-3, 11), np.eye(10), 3), np.log1p(data["time"] / data["unit"]) / data["spacing"]
+    integrals = bases.antiderivative()(u) - bases.antiderivative()(0)
+    bends = pt.sqrt(pm.InverseGamma("z_variance", 3, 3 * 0.7**2)) * pm.Normal("z_bends", shape=8)
+    slope = pm.Normal("z_slope", 0, 1.5)
+    later, earlier = pt.cumsum(slope + pt.cumsum(bends[4:])), pt.cumsum(pt.cumsum(bends[:4]) - slope)
+    logits = pm.Deterministic("logits", pt.concatenate([earlier[::-1], [slope], slope + later]))
+    cosines = np.cos(np.outer([1, 2, 3], np.arange(10) + 0.5) * np.pi / 10)
+    waves = pm.Normal("waves", 0, [1, 1 / 2, 1 / 3], shape=(varying.shape[1], 3))
+    eta = pm.Normal("survival", 0, 3) + x @ pm.Normal("slopes", 0, 2.5, shape=x.shape[1])
+    weights = pt.exp(eta[:, None] + pt.concatenate([logits[:4], [0], logits[4:]]) + varying @ (waves @ cosines))
+    pm.Potential("times", pt.log((weights[died] * bases(u[died])).sum(axis=1)).sum() - (weights * integrals).sum())
+
+
 def main(path, spec, draws):
     data = dict(np.load(path))
     with pm.Model() as model:
-        (papers_model if "area" in spec else default_model)(data, **spec)
+        (papers_model if "area" in spec else default_model if spec else spline_model)(data, **spec)
     compiled = nutpie.compile_pymc_model(model)
     start = time.perf_counter()
-    trace = nutpie.sample(compiled, chains=4, tune=draws, draws=draws, seed=1, progress_bar=False)
+    trace = nutpie.sample(compiled, chains=4 if draws > 200 else 2, tune=draws, draws=draws, seed=1, progress_bar=False)
     seconds = time.perf_counter() - start
-    ess = az.ess(trace, var_names=[rv.name for rv in model.free_RVs if not rv.name.startswith("z_")])
-    print(json.dumps({"seconds": seconds, "ess": min(float(each.min()) for each in ess.data_vars.values())}))
+    names = [rv.name for rv in model.free_RVs + model.deterministics if not rv.name.startswith("z_")]
+    ess = min(float(each.min()) for each in az.ess(trace, var_names=names).data_vars.values())
+    steps = [float(trace[group]["n_steps"].sum()) for group in ("sample_stats", "warmup_sample_stats")]
+    print(json.dumps({"seconds": seconds, "ess": ess, "after_warm_up": steps[0] / sum(steps)}))
 
 
 if __name__ == "__main__":

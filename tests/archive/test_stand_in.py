@@ -134,14 +134,16 @@ def test_times_follow_the_published_model(tmp_path):
         ("cure", "fraction", "", 0.3),
     ]
     estimates = pd.DataFrame(rows, columns=["part", "term", "variable", "mean"]).assign(model="Mixture")
+    estimates["level"] = ["", "", "late", ""]
     tables = {
         "fit": pd.DataFrame({"model": ["Mixture"], "family": "mixture", "chosen": True}),
         "estimates": estimates.assign(lower=estimates["mean"], upper=estimates["mean"]),
         "areas": pd.DataFrame({"model": "Mixture", "part": "survival", "area": ["a", "b"], "mean": [np.nan, -0.2]}),
     }
     stage = pd.Categorical(["early", "late"] * 10_000)
-    variables = variables_of(study_from(model("stage"), tmp_path), {"stage": stage})
-    times = modelled_times(variables, np.array(["a", "b"] * 10_000, object), tables, np.random.default_rng(1))
+    study = {"model": [{"name": "Mixture", "survival": {"covariates": ["stage"], "area": "bym"}}]}
+    variables = variables_of(study_from(study, tmp_path), {"stage": stage})
+    times = modelled_times(variables, np.array(["a", "b"] * 10_000, object), tables, "months", np.random.default_rng(1))
     for level, predictor in (("early", -4), ("late", -3.5)):
         for time in (8, 20, 1e6):
             expected = 0.3 + 0.7 * np.exp(-np.exp(predictor) * time**1.5)

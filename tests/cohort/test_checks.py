@@ -188,7 +188,7 @@ def test_deaths_with_their_time_in_another_column(run, refusal, cohort):
 
 def test_the_genomic_data_commons(run, cohort):
     days = (cohort.months * 30.4375).round()
-    columns = {"demographic.days_to_death": days.where(cohort.dead == 1).fillna("'--")}
+    columns = {"demographic.days_to_death": days.where(cohort.dead == 1).astype(object).fillna("'--")}
     columns["diagnoses.days_to_last_follow_up"] = days.where(cohort.dead == 0, days // 2)
     frame = pd.DataFrame(columns).assign(vital_status=np.where(cohort.dead, "Dead", "Alive"))
     for time in columns:

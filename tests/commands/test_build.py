@@ -134,7 +134,7 @@ def test_a_build_whose_fits_all_fail_leaves_the_last_outputs(folder, monkeypatch
 
 @pytest.mark.parametrize("number", [errno.ENOSPC, errno.EROFS, errno.EACCES])
 @pytest.mark.parametrize(
-    "place", ["results.fitted.summary.fit_half", "execution.cache.write_sealed", "pipeline.write_draws"]
+    "place", ["results.fitted.summary.fit_submodel", "execution.cache.write_sealed", "pipeline.write_draws"]
 )
 def test_a_disk_that_is_full_or_read_only_gets_one_message(folder, monkeypatch, place, number):
     def refuse(*_):

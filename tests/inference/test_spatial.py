@@ -83,13 +83,15 @@ def test_noise_spreads_to_the_normal_given_its_sums_and_slopes_come_back(neighbo
     sizes = np.diff(pattern.regions)
     assert log_jacobian + np.log(sizes).sum() / 2 == pytest.approx(np.linalg.slogdet(root)[1], abs=1e-6)
 
-    def score(arguments):
+    def objective(arguments):
         values, log_jacobian, *_ = noise_to_field(*arguments, pattern)
         return weights @ values + 0.7 * log_jacobian[0]
 
     at, step = np.array([diagonal + 0.01, score, noise]), 1e-6 * rng.normal(size=(3, count))
     slopes = noise_to_field_vjp(weights, np.array([0.7]), noise, *noise_to_field(*at, pattern)[2:], pattern)
-    assert (slopes * step).sum() == pytest.approx((score(at + step) - score(at - step)) / 2, rel=1e-4, abs=1e-11)
+    assert (slopes * step).sum() == pytest.approx(
+        (objective(at + step) - objective(at - step)) / 2, rel=1e-4, abs=1e-11
+    )
 
 
 def test_the_national_maps_factor_is_sparse():

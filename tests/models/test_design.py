@@ -72,5 +72,5 @@ def test_merging_keeps_every_patient_whatever_their_order(count, areas, events, 
     unpacked = [
         (e, a) for _, _, e, first, last in blocks for start, stop, a in runs[first:last] for _ in range(start, stop)
     ]
-    assert unpacked == list(zip(merged.event, merged.area, strict=True))
+    assert unpacked == list(zip(merged.kind, merged.area, strict=True))
     assert (blocks[:, 1] - blocks[:, 0]).max() <= BLOCK

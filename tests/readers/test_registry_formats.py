@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cureport import cohort
 from cureport.errors import InputError
+from cureport.loading import assemble
 from cureport.readers import read_cases
 from cureport.readers.codes import CODEBOOKS
 from cureport.readers.sites import GROUPS, site_groups, span
@@ -41,7 +41,7 @@ def test_one_study_gives_the_same_patients_and_table_1_in_every_format(write, tm
             ],
             "model": [{"name": "m", "survival": {"covariates": ["age", "race", "summary_stage"], "area": "iid"}}],
         }
-        cohorts += cohort.assemble(study_from(study, tmp_path)).cohorts
+        cohorts += assemble(study_from(study, tmp_path)).cohorts
     assert 250 < len(cohorts[0].analysed) < 600
     for other in cohorts[1:]:
         assert other.flow == cohorts[0].flow

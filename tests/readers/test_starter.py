@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import cureport
-from cureport import cohort
 from cureport.errors import InputError
+from cureport.loading import assemble
 from cureport.starter import Question, write_study
 from cureport.study import load_study
 from cureport.terminal import ask
@@ -50,7 +50,7 @@ def init(write, tmp_path):
 def test_unambiguous_columns_need_no_editing(init, outcome):
     gaps, output = init("Zoë's cases.csv", PATIENTS.assign(**outcome).to_csv(index=False))
     study = load_study(output)
-    [analysed] = cohort.assemble(study).cohorts
+    [analysed] = assemble(study).cohorts
     assert gaps == ()
     assert set(study.covariates) == {"Age (years)", "marital_status"}
     assert study.area_effects == {"bym"}
@@ -87,14 +87,14 @@ def test_a_registry_file_needs_no_editing(init, name):
     assert gaps == ()
     assert study.select[-1].keep == ("Prostate",)
     assert "summary_stage" in study.covariates
-    assert len(cohort.assemble(study).cohorts[0].analysed) > 100
+    assert len(assemble(study).cohorts[0].analysed) > 100
 
 
 def test_odd_column_names_stay_text(init):
     name = 'größe "cm" \\ #\nseed = 2'
     _, output = init("a.csv", pd.DataFrame({"months": MONTHS, "died": DIED, name: MONTHS % 7}).to_csv(index=False))
     study = tomllib.loads(output.read_text(encoding="utf-8"))
-    assert (study["seed"], study["model"][0]["survival"]["covariates"]) == (1, [name])
+    assert (study["seed"], study["model"][0]["cure"]["covariates"]) == (1, [name])
 
 
 def test_nothing_is_overwritten(write):

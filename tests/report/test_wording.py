@@ -57,8 +57,18 @@ def test_without_support_the_summary_leads_with_survival_and_not_cure(paper):
     assert "of patients are cured" not in first_lines
 
 
+def test_the_summary_gives_the_late_hazard_or_says_that_it_is_hidden(paper):
+    late = paper.published.tables["late_hazard"].assign(start=96.0, mean=0.006, lower=0.002, upper=0.01, hidden=False)
+    shown, hidden = (
+        text_of(with_results(paper, paper.published.tables | {"late_hazard": each})).split("# Patients")[0]
+        for each in (late, late.assign(mean=None, lower=None, upper=None, hidden=True))
+    )
+    assert "From year 8, deaths ran at 0.6% a year (95% credible interval 0.2 to 1.0)." in shown
+    assert "The rate of deaths from year 8 is hidden" in hidden
+
+
 def test_a_model_dependent_verdict_gives_the_range(paper):
-    assert "from 20.0% to 45.0%" in opening(
+    assert "a cure fraction of 20% to 45%" in opening(
         text_of(concluding(paper, verdict="model-dependent", cure_range=(0.2, 0.45)))
     )
 
@@ -68,7 +78,7 @@ def test_non_convergence_is_said_at_the_top_and_beside_the_numbers(paper):
     text = text_of(concluding(with_results(paper, tables), converged=False))
     assert "No model converged" in opening(text)
     assert "credible" not in opening(text) and "The model gives" not in opening(text)
-    model_free = ("Evidence on", ", as observed: %")
+    model_free = ("Classical checks", ", as observed: %")
     results = text.split("{#table-3 ")[1].split("# References")[0].split("-exhibit}")[1:]
     assert [part[:70] for part in results if not any(w in part for w in ("did not converge", *model_free))] == []
 
@@ -151,8 +161,8 @@ def test_hidden_is_told_from_absent_and_from_zero():
 
 def test_methods_say_only_what_was_run(paper, annual):
     several, single = (text_of(each).split("## Data")[1].split("## Selection")[0] for each in (paper, annual))
-    assert "Models are compared" in several and "under each set of priors" in several
-    assert "Models are compared" not in single and "under each set of priors" not in single
+    assert "Models are compared" in several and "or on its priors" in several
+    assert "Models are compared" not in single and "or on its priors" not in single
     assert "were not randomised" not in several and "death from any cause" not in several
 
 
@@ -167,8 +177,9 @@ def test_a_range_inside_the_interval_is_not_called_wider_than_it(paper):
         text_of(concluding(paper, verdict="model-dependent", cure_range=(cure["mean"] - less, cure["mean"])))
         for less in (0.01, 0.2)
     )
-    assert "by more than the intervals show" in outside and "depends on the model" in opening(outside)
-    assert "by more than the intervals show" not in inside and "depends on the model" not in opening(inside)
+    assert "by more than the intervals show" in outside
+    assert "by more than the intervals show" not in inside
+    assert all("leave open a cure fraction" in opening(text) for text in (inside, outside))
 
 
 def test_a_chapter_and_the_summary_give_one_cure_fraction(annual):

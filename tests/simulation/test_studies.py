@@ -107,7 +107,7 @@ def test_an_interrupted_study_resumes(run, design, monkeypatch, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         run(design(sampler=BRIEF), replicates=3, progress=Interrupting())
     fitted, fit = [], replicates.fit_submodel
-    monkeypatch.setattr(replicates, "fit_half", lambda *arguments: fitted.append(1) or fit(*arguments))
+    monkeypatch.setattr(replicates, "fit_submodel", lambda *arguments: fitted.append(1) or fit(*arguments))
     assert set(run(design(sampler=BRIEF), replicates=3).tables["replicates"]["replicate"]) == {1, 2, 3}
     assert len(fitted) == 1 and max(path.stat().st_size for path in (tmp_path / "fits").iterdir()) < 2000
     run(design({"shape": 1.4}, sampler=BRIEF), replicates=1)
@@ -132,7 +132,7 @@ def test_failed_fits_are_counted_and_the_rest_kept(tmp_path, design, monkeypatch
             raise FloatingPointError("/a/private/path")
         return fit(*arguments)
 
-    monkeypatch.setattr(replicates, "fit_half", fail_once)
+    monkeypatch.setattr(replicates, "fit_submodel", fail_once)
     result = command(tmp_path, design(sampler=BRIEF), "--to", "none", "--no-cache")
     assert result.exit_code == 3 and "1 of 2 fits failed" in result.output and "1 of 2 fits did not" in result.output
     table = pd.read_csv(tmp_path / "out" / "tables" / "simulation.csv")

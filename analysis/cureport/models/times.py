@@ -12,6 +12,7 @@ from cureport.models.rows import CENSORED, EXACT, INTERVAL, Floats, Integers
 from cureport.models.splines import INTERVALS
 
 EARLY, WIDEST_SPAN = 0.1, 1e4  # a spline's unit is this quantile of the event times, unless that is too early
+STILL_FOLLOWED = 0.98
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,10 @@ def time_scale_of(likelihood: Survival, patients: Patients) -> TimeScale:
     """
     times, year = np.sort(patients.exits[patients.event]), UNITS_PER_YEAR[patients.time_unit]
     if likelihood.latency.has_knots:
-        # Hazards end at the last knot in a cure family, so it lies strictly after every event.
-        last = rounded_up(1.001 * patients.latest[patients.event].max() / year)
+        # Hazards end at the last knot in a cure family, so it lies strictly after every event. With no cure they run
+        # on from it, so it also takes in any quiet years in which many were still followed.
+        followed = 0 if likelihood.family.cure_scale else np.quantile(patients.time, STILL_FOLLOWED)
+        last = rounded_up(max(1.001 * patients.latest[patients.event].max(), followed) / year)
         return TimeScale(year * rounded_up(max(np.quantile(times, EARLY) / year, last / WIDEST_SPAN)), year * last)
     if likelihood.shape_varies and likelihood.parameters[0].time_shift_per:
         return TimeScale(year)
