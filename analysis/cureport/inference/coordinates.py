@@ -20,8 +20,8 @@ WIDEST = 2.0  # no prior is much wider, so a wider guess is a flat spot and not 
 
 
 def tuned_density(submodel: Submodel) -> Density:
-    """From the density's shape around its mode. With area effects on the cure part that is only a rough guide."""
-    inputs, rough = inputs_of(submodel), submodel.has_effects("cure")
+    """From the density's shape around its mode. With curved area effects that is only a rough guide."""
+    inputs, rough = inputs_of(submodel), submodel.has_curved_effects
     at, values = centred(inputs, whitened(inputs, first_guess(submodel, inputs)), with_effects=False)
     for _ in range(2 if submodel.effects and not rough else 0):
         at, values = centred(inputs, whitened(inputs, around_effects(submodel, inputs, at, values)), with_effects=True)

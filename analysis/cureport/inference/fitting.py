@@ -45,8 +45,8 @@ class Posterior:
 
 
 def settings_for(submodel: Submodel, settings: Sampler, retry: int, last: Chains | None) -> Sampler:
-    # Area effects on the cure part act through a sharply curved link, which needs smaller steps from the start.
-    accept = max(settings.target_accept, 0.9 * (submodel.has_effects("cure")))
+    # Area effects that act through a sharply curved link need smaller steps from the start.
+    accept = max(settings.target_accept, 0.9 * (submodel.has_curved_effects))
     # Smaller steps are slow, so a first retry takes them only after divergences.
     if retry and last and (retry > 1 or last.diverging.any()):
         accept = max(accept, RETRY_ACCEPTANCE[retry - 1])
@@ -57,7 +57,7 @@ def fit_submodel(submodel: Submodel, settings: Sampler, seed: int, cores: int = 
     # The two halves of a model are independent, so their draws must not share random numbers.
     seeds = iter(np.random.SeedSequence([seed, isinstance(submodel.likelihood, Censoring)]).generate_state(4).tolist())
     density = tuned_density(submodel)
-    chains = sample(density, PILOT, next(seeds), cores) if submodel.has_effects("cure") else None
+    chains = sample(density, PILOT, next(seeds), cores) if submodel.has_curved_effects else None
     for retry in range(settings.retries + 1):
         attempt = settings_for(submodel, settings, retry, chains)
         if chains and chains.diverging.size >= PILOT.chains * PILOT.draws:

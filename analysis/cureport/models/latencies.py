@@ -115,7 +115,7 @@ BOUNDED_SPLINE = replace(
     log_survival=splines.bounded_log_survival,
     log_density=splines.bounded_log_density,
     log_causes=splines.log_mass_ratio,
-    equation=r"S_0(t) = \left(1 - \frac{\sum_k w_k I_k(\min(t, \tau))}{\sum_k w_k I_k(\tau)}\right)^{\exp(\eta)}",
+    equation=r"S_0(t) = (1 - \frac{\sum_k w_k I_k(\min(t, \tau))}{\sum_k w_k I_k(\tau)})^{\exp(\eta)}",
     spoken="S nought of t is one less the share of the weighted sum of the I k, up to tau, that comes before t, all to "
     "the power e to the eta",
     symbols=", the integrated M-splines I, their positive weights w and the last knot τ",

@@ -81,6 +81,11 @@ class Submodel:
     def has_effects(self, part: str) -> bool:
         return any(effect.part == part for effect in self.effects)
 
+    @property
+    def has_curved_effects(self) -> bool:
+        """True of most on the cure part. In a Poisson spline, where θ is the hazard's level, they are log-linear."""
+        return self.has_effects("cure") and not (self.latency.has_knots and self.family.name == "poisson")
+
     def to_own_time_unit(self) -> Floats:
         """What each row's log-likelihood gains when time goes back to the data's unit: only densities have one."""
         return -np.log(self.time_scale.unit) * (self.data.kind == EXACT)
