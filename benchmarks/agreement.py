@@ -12,7 +12,7 @@ import cureport
 from benchmarks.measure import PEERS
 from cureport.inference.criteria import criteria_of
 from cureport.inference.fitting import fit_submodel
-from cureport.inference.prediction import Fit, populations, predict
+from cureport.inference.prediction import SubmodelFit, populations, predict
 from cureport.loading import assemble
 from cureport.models.latencies import LATENCIES
 from cureport.models.submodels import submodels_of
@@ -88,7 +88,7 @@ def agreement(patients, model):
     }
     weights = {level: 1.0 * who for level, who in members(groups).items()}
     each = populations(submodel, patients.covariates, 0, weights)
-    survival = predict(Fit(submodel, *posterior.thinned(100)), each, YEARS).mean(axis=2)
+    survival = predict(SubmodelFit(submodel, *posterior.thinned(100)), each, YEARS).mean(axis=2)
     curves = pohar_perme(patients, patients.expected, np.arange(121) / 12, list(groups.values()))
     lower, upper = np.transpose([net_interval(curve.at(YEARS)) for some in curves for curve in some], (1, 0, 2))
     inside = pd.DataFrame((lower <= survival) & (survival <= upper), pd.MultiIndex.from_tuples(weights), YEARS)

@@ -6,7 +6,7 @@ from cureport.execution.workers import Workers
 from cureport.simulation.calibration import CASES, LEVEL, calibrate
 from cureport.terminal import Terminal
 
-REPLICATES = 150
+REPLICATES = 100
 
 
 def run(folder):

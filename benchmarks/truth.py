@@ -148,7 +148,7 @@ def report_flexible(table):
         print(f"  of {len(rows)} (target at least 90%), and the range in {rows.range_held.mean():.1%}.")
 
 
-def run_flexible(seed=2027, cohorts=COHORTS):
+def run_flexible(seed=2027, cohorts=192):
     with Workers() as workers:
         found = workers.run({number: partial(flexible, seed, number) for number in range(cohorts)})
         report_flexible(pd.DataFrame([raised(each) for _, each in found]))

@@ -9,11 +9,14 @@ from scipy import integrate, stats
 import cureport
 from cohorts import breast_frame, mixture_frame, patients_of, submodel_for
 from cureport.inference.coordinates import tuned_density
+from cureport.inference.fitting import fit_submodel
 from cureport.inference.mle import Objective
-from cureport.inference.prediction import Fit, everyone, predict
+from cureport.inference.prediction import SubmodelFit, everyone, predict
 from cureport.models.latencies import LATENCIES
 from cureport.models.prior_draws import prior_draws
 from cureport.models.scales import reported, unreported
+from cureport.results.fitted.quantities import quantity_draws
+from cureport.study.schema import Sampler
 
 # From benchmarks/peers/flexible.R, with rstpm2 1.7.1 and flexsurv 2.3.2.
 TERMS = ("age", "hormone", "nodes", "intercept", "shape", "skew")
@@ -61,6 +64,7 @@ def test_a_ratio_that_fades_is_recovered(fading, family):
     ratios = fitted.tables["hazard_ratios"].query("0.1 < time < 6")
     assert fitted.converged and not fitted.tables["fit"].misfit[0]
     assert fading_ratio(ratios.time).between(ratios.lower, ratios.upper).mean() > 0.85
+    assert {1, 3, 5} <= set(ratios.time) and fitted.estimates.ratio.isna().all()
     assert ratios.lower.iloc[0] > ratios.upper.iloc[-1]
     found = fitted.predict(pd.DataFrame({"group": ["control", "exposed"]}), [12])
     limit = found[found.quantity == ("survival" if family == "none" else "cure_fraction")]
@@ -74,6 +78,22 @@ def test_a_spline_mixture_recovers_the_cure_and_the_ratio_among_the_uncured():
     fitted = cureport.fit(frame, **YEARS, latency="spline", survival=["age", "stage"])
     found = fitted.estimates.set_index("term").loc[["fraction", "stage: late", "age"]]
     assert fitted.verdict == "supported" and ((found["mean"] - [0.4, 0.6, 0.02]).abs() < 3 * found["sd"]).all()
+
+
+@pytest.mark.parametrize("follow_up", [25, 120])
+def test_a_splines_landmarks_and_mean_are_those_of_its_curve(follow_up):
+    patients = patients_of(mixture_frame(500, follow_up=follow_up))
+    submodel = submodel_for(patients, family="poisson", latency="spline", survival={"varying": ["stage"]})
+    posterior, cohort = fit_submodel(submodel, Sampler(draws=50, retries=0), 1), everyone(submodel)
+    found = {name: draws[0] for (name, _), draws in quantity_draws(submodel, posterior, cohort, [12], 20).items()}
+    times = np.linspace(0, submodel.time_scale.last_knot, 4001)
+    survival = predict(SubmodelFit(submodel, *posterior.flat()), cohort, times)[0]
+    for name, levels in (("median_uncured", (1 + survival[-1]) / 2), ("time_to_cure", survival[-1] / 0.95)):
+        direct = [np.interp(-level, -curve, times) for level, curve in zip(levels, survival.T, strict=True)]
+        np.testing.assert_allclose(found[name], direct, 0.005)
+    fine = np.linspace(0, 20, 2001)
+    area = integrate.simpson(predict(SubmodelFit(submodel, *posterior.flat()), cohort, fine)[0], fine, axis=0)
+    np.testing.assert_allclose(found["restricted_mean"], area, 0.001)
 
 
 def test_delayed_entry_removes_the_bias_of_enrolling_survivors():
@@ -90,7 +110,7 @@ def test_predictions_are_coherent_under_the_prior(latency):
     varying = {"varying": ["stage"]} if LATENCIES[latency].has_shape else {}
     family = "poisson" if latency == "spline" else "none"
     submodel = submodel_for(patients_of(mixture_frame(60)), "narrow", family=family, latency=latency, survival=varying)
-    fit, times = Fit(submodel, *prior_draws(submodel, 20, np.random.default_rng(1))), np.geomspace(0.1, 20, 30)
+    fit, times = SubmodelFit(submodel, *prior_draws(submodel, 20, np.random.default_rng(1))), np.geomspace(0.1, 20, 30)
     before, after = (predict(fit, everyone(submodel), times * step)[0] for step in (1 - 1e-5, 1 + 1e-5))
     hazard, alive = predict(fit, everyone(submodel), times, "hazard")[0], after > 1e-6
     assert (np.diff(before, axis=0) <= 1e-12).all() and (hazard[alive] >= 0).all()

@@ -14,7 +14,7 @@ from cureport.cohort.patients import UNITS_PER_YEAR, Patients
 from cureport.cohort.steps import entry_time
 from cureport.cohort.variables import Variables
 from cureport.errors import InputError
-from cureport.inference.prediction import Fit, predict_event_times
+from cureport.inference.prediction import SubmodelFit, predict_event_times
 from cureport.models.curve import time_when
 from cureport.models.design import Term
 from cureport.models.scales import links_of, unreported
@@ -91,5 +91,5 @@ def modelled_times(
         means = rows_of(tables, "areas", model=model.name, part=effect.part).set_index("area")["mean"]
         effects[row] = means.reindex(area.categories).fillna(0)
     return predict_event_times(
-        Fit.at(submodel, unreported(submodel, dict(zip(terms, values, strict=True))), effects), rng
+        SubmodelFit.at(submodel, unreported(submodel, dict(zip(terms, values, strict=True))), effects), rng
     )

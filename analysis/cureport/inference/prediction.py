@@ -21,7 +21,7 @@ type Quantity = Literal["survival", "hazard", "cure_fraction"]
 
 
 @dataclass(frozen=True)
-class Fit:
+class SubmodelFit:
     """A submodel with values for its parameters: posterior or prior draws, or a single estimate."""
 
     submodel: Submodel
@@ -68,7 +68,7 @@ def everyone(submodel: Submodel) -> Populations[str]:
 
 
 def predict[Label: Hashable](
-    fit: Fit, patients: Populations[Label], times: ArrayLike = (np.inf,), quantity: Quantity = "survival"
+    fit: SubmodelFit, patients: Populations[Label], times: ArrayLike = (np.inf,), quantity: Quantity = "survival"
 ) -> Floats:
     """Shaped (populations, times, draws). Times are in the data's unit, and a hazard is per that unit.
 
@@ -92,7 +92,7 @@ def predict[Label: Hashable](
     return np.where(survival < 1e-250, 0, np.minimum(survival, 1))  # the kernel's exp stops just short of zero
 
 
-def patient_parameters(fit: Fit) -> Named:
+def patient_parameters(fit: SubmodelFit) -> Named:
     """By name, each parameter's value for each of the submodel's own patients, in the first draw."""
     submodel, (_, predictors, _, (table, blocks, runs)) = fit.submodel, likelihood_data(fit.submodel)
     predictors[:, PER_ROW] = 1
@@ -104,7 +104,7 @@ def patient_parameters(fit: Fit) -> Named:
     return {parameter.name: parameter.value(each) for parameter, each in pairs}
 
 
-def predict_event_times(fit: Fit, rng: np.random.Generator, after: ArrayLike = 0.0) -> Floats:
+def predict_event_times(fit: SubmodelFit, rng: np.random.Generator, after: ArrayLike = 0.0) -> Floats:
     """One for each of the submodel's own patients, in the data's unit: infinity for the cured."""
     submodel, scale = fit.submodel, fit.submodel.time_scale
     values = {**patient_parameters(fit), **submodel.constants}

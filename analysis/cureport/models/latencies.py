@@ -26,7 +26,7 @@ class Latency:
     proportional_hazards: bool  # otherwise accelerated failure time
     equation: str
     spoken: str
-    symbols: str = " and the shape μ"  # those of the equation, after η
+    symbols: str = "the linear predictor η and the shape μ"
     has_knots: bool = False  # its formulas then also take the knots' `spacing`
     log_causes: Callable[[Named], Values] | None = None  # what it adds to the log odds, or log number, of latent causes
     beside_cure: "Latency | None" = None  # the form that it takes in a cure family, where it must fall to zero
@@ -106,7 +106,7 @@ SPLINE = Latency(
     proportional_hazards=True,
     equation=r"S_0(t) = \exp(-e^{\eta} \sum_k w_k I_k(t))",
     spoken="S nought of t is the exponential of minus e to the eta times the sum over k of w k times I k of t",
-    symbols=", the integrated M-splines I and their positive weights w",
+    symbols="the linear predictor η, the integrated M-splines I and their positive weights w",
     has_knots=True,
 )
 BOUNDED_SPLINE = replace(
@@ -118,7 +118,7 @@ BOUNDED_SPLINE = replace(
     equation=r"S_0(t) = (1 - \frac{\sum_k w_k I_k(\min(t, \tau))}{\sum_k w_k I_k(\tau)})^{\exp(\eta)}",
     spoken="S nought of t is one less the share of the weighted sum of the I k, up to tau, that comes before t, all to "
     "the power e to the eta",
-    symbols=", the integrated M-splines I, their positive weights w and the last knot τ",
+    symbols="the linear predictor η, the integrated M-splines I, their positive weights w and the last knot τ",
 )
 
 LATENCIES = {
@@ -132,7 +132,7 @@ LATENCIES = {
             proportional_hazards=True,
             equation=r"S_0(t) = \exp(-e^{\eta} t)",
             spoken="S nought of t is the exponential of minus t times e to the eta",
-            symbols="",
+            symbols="the linear predictor η",
         ),
         Latency(
             "weibull",
@@ -175,7 +175,7 @@ LATENCIES = {
             equation=r"S_0(t) = P(\eta + \mu \log(Q^2 G) / Q > \log t), \quad G \sim \operatorname{Gamma}(Q^{-2}, 1)",
             spoken="S nought of t is the chance that eta, plus mu over Q times the log of Q squared G, exceeds log t, "
             "where G is gamma with shape one over Q squared",
-            symbols=", the shape μ and the skew Q",
+            symbols="the linear predictor η, the shape μ and the skew Q",
         ),
         replace(SPLINE, beside_cure=BOUNDED_SPLINE),
     )

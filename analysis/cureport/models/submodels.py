@@ -82,9 +82,13 @@ class Submodel:
         return any(effect.part == part for effect in self.effects)
 
     @property
+    def cure_is_log_hazard(self) -> bool:
+        """In a Poisson spline the hazard is θ times a density that ends within follow-up, so θ is simply its level."""
+        return self.latency.has_knots and self.family.name == "poisson"
+
+    @property
     def has_curved_effects(self) -> bool:
-        """True of most on the cure part. In a Poisson spline, where θ is the hazard's level, they are log-linear."""
-        return self.has_effects("cure") and not (self.latency.has_knots and self.family.name == "poisson")
+        return self.has_effects("cure") and not self.cure_is_log_hazard
 
     def to_own_time_unit(self) -> Floats:
         """What each row's log-likelihood gains when time goes back to the data's unit: only densities have one."""

@@ -12,6 +12,7 @@ from cureport.models.rows import CENSORED, EXACT, INTERVAL, Floats, Integers
 from cureport.models.splines import INTERVALS
 
 EARLY, WIDEST_SPAN = 0.1, 1e4  # a spline's unit is this quantile of the event times, unless that is too early
+FEWEST_EARLY = 11  # events before that unit, which is published
 STILL_FOLLOWED = 0.98
 
 
@@ -47,7 +48,8 @@ def time_scale_of(likelihood: Survival, patients: Patients) -> TimeScale:
         # on from it, so it also takes in any quiet years in which many were still followed.
         followed = 0 if likelihood.family.cure_scale else np.quantile(patients.time, STILL_FOLLOWED)
         last = rounded_up(max(1.001 * patients.latest[patients.event].max(), followed) / year)
-        return TimeScale(year * rounded_up(max(np.quantile(times, EARLY) / year, last / WIDEST_SPAN)), year * last)
+        early = np.quantile(times, np.clip(FEWEST_EARLY / len(times), EARLY, 0.5))
+        return TimeScale(year * rounded_up(max(early / year, last / WIDEST_SPAN)), year * last)
     if likelihood.shape_varies and likelihood.parameters[0].time_shift_per:
         return TimeScale(year)
     return TimeScale(float(np.exp(np.log(times).mean())), is_round=False)

@@ -19,7 +19,7 @@ from cureport.compiled.likelihood import pointwise
 from cureport.execution.workers import Failure, Workers
 from cureport.geography.atlas import Atlas
 from cureport.inference.fitting import fit_submodel
-from cureport.inference.prediction import Fit, patient_parameters, predict_event_times
+from cureport.inference.prediction import SubmodelFit, patient_parameters, predict_event_times
 from cureport.models.latencies import LATENCIES
 from cureport.models.prior_draws import prior_draws
 from cureport.models.priors import AreaPrior
@@ -178,7 +178,7 @@ def recruited(case: Case, rng: np.random.Generator) -> Patients:
     )
 
 
-def with_outcomes(case: Case, patients: Patients, truth: Fit, rng: np.random.Generator) -> Patients:
+def with_outcomes(case: Case, patients: Patients, truth: SubmodelFit, rng: np.random.Generator) -> Patients:
     count = len(patients)
     if case.model.censoring:
         return replace(patients, event=rng.logistic(size=count) < patient_parameters(truth)["censoring"])
@@ -197,12 +197,12 @@ def with_outcomes(case: Case, patients: Patients, truth: Fit, rng: np.random.Gen
     return replace(patients, time=np.where(event, np.floor(onset), patients.time - 0.5), event=event)
 
 
-def drawn(case: Case, rng: np.random.Generator) -> Fit:
+def drawn(case: Case, rng: np.random.Generator) -> SubmodelFit:
     """A submodel to fit, at its true parameters and effects."""
     blank = recruited(case, rng)
     template = case.submodel(blank)
     while True:
-        truth = Fit(template, *prior_draws(template, 1, rng))
+        truth = SubmodelFit(template, *prior_draws(template, 1, rng))
         patients = with_outcomes(case, blank, truth, rng)
         # A rule on the data alone leaves every posterior as it is, so long as the truth is drawn afresh with them.
         informative = FEWEST <= patients.event.sum() <= len(patients) - FEWEST

@@ -159,7 +159,7 @@ def model_table(design: Design, every: Sequence[Series]) -> Table:
         model, parts = series.model, []
         for name, part in model.parts.items():
             if name != "cure" or FAMILIES[model.family].cure_scale:
-                parts.append(f"{name}: {', '.join(['intercept', *part.covariates, *{part.area} - {'none'}])}")
+                parts.append(f"{name}: {', '.join(['intercept', *part.terms, *{part.area} - {'none'}])}")
         described = [distribution_of(model), "\n".join(parts), model.priors or design.priors]
         rows.append([*series.names.values(), *described, *map(fixed, series.counts.values())])
     kinds = {part.area for series in every for part in series.model.parts.values()}

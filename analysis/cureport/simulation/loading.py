@@ -68,7 +68,7 @@ def contradictions(design: Design) -> Iterator[str]:
             yield from of_part(f'scenario "{scenario.name}", {name}', list(truth.coefficients), bool(truth.field))
     for model in design.model:
         for name, part in model.parts.items():
-            yield from of_part(f'model "{model.name}", {name}', list(part.covariates), part.area != "none")
+            yield from of_part(f'model "{model.name}", {name}', list(part.terms), part.area != "none")
         if model.family == "none" and (model.cure.covariates or model.cure.area != "none"):
             yield f'model "{model.name}", cure: Nobody is cured when family = "none". Remove the cure part.'
     if (fits := design.replicates * len(design.scenario) * max(len(design.model), 1)) > MAX_FITS:

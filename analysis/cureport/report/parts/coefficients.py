@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from cureport.models.latencies import LATENCIES
 from cureport.report.exhibits import Heading, Indented, Table
 from cureport.report.numbers import Row, bracketed, capital, ratios
-from cureport.report.parts.estimates import term_label
+from cureport.report.parts.estimates import quotable, term_label
 from cureport.report.stratum import Stratum
 
-OF_SPLINES = ("baseline", "varying")  # their terms mean something only as a curve
 OF_ANY_PART = ("intercept", "sd_iid", "sd_spatial")
 
 
@@ -37,7 +36,8 @@ class Layout:
 
 
 def coefficients(stratum: Stratum) -> Table:
-    estimates = [row for row in stratum.featured("estimates") if row["part"] not in OF_SPLINES]
+    estimates = quotable(stratum.featured("estimates"))
+    changing = dict.fromkeys(row["variable"] for row in stratum.featured("estimates", part="varying"))
     layout, spline = Layout(estimates), LATENCIES[stratum.methods.model.latency].has_knots
     variables: dict[str, list[Row]] = {}
     others: dict[str, list[Row]] = {}
@@ -51,6 +51,7 @@ def coefficients(stratum: Stratum) -> Table:
     lines = [["Intercept", *layout.estimates(others.pop("Intercept", []))]]
     for variable, rows in variables.items():
         lines += variable_lines(stratum, layout, variable, rows)
+    lines += [[stratum.label(name), "Changes with time", *layout.cells({})[1:]] for name in changing]
     lines += [[Heading("Other parameters")]] * bool(others)
     lines += [[Indented(label), *layout.estimates(rows)] for label, rows in others.items()]
 

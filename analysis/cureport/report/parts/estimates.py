@@ -29,6 +29,12 @@ def term_label(stratum: Stratum, row: Row) -> str:
     return PARAMETERS.get(row["term"], capital(row["term"]))
 
 
+def quotable(rows: list[Row]) -> list[Row]:
+    """Less a spline's own terms and its time-varying effects, which mean something only as a curve."""
+    changing = {row["variable"] for row in rows if row["part"] == "varying"}
+    return [row for row in rows if row["part"] != "baseline" and row["variable"] not in changing]
+
+
 def by_part(stratum: Stratum, columns: Sequence[list[Row]]) -> list[tuple[str, list[Row | None]]]:
     """Several fits' terms, lined up under a heading for each part."""
     found = [{(row["part"], row["variable"], row["term"]): row for row in rows} for rows in columns]
@@ -80,7 +86,9 @@ def count_families(stratum: Stratum) -> list[Table]:
     for methods in stratum.analysis.methods:
         model = methods.model
         if not FAMILIES[model.family].single_cause:
-            sets.setdefault((model.latency, model.survival, model.cure, model.priors), {})[model.family] = model.name
+            sets.setdefault((model.latency, model.survival, model.cure, model.shape, model.priors), {})[
+                model.family
+            ] = model.name
     return [count_table(stratum, names) for names in sets.values() if len(names) > 1]
 
 
@@ -113,7 +121,7 @@ def sensitivity(stratum: Stratum) -> Table | None:
     converged = {row["priors"]: row["converged"] for row in stratum.featured("sensitivity")}
     if not converged:
         return None
-    lines = by_part(stratum, [stratum.featured("sensitivity", priors=name) for name in converged])
+    lines = by_part(stratum, [quotable(stratum.featured("sensitivity", priors=name)) for name in converged])
     header = [
         f"“{name}” priors" + "\n(as reported)" * (index == 0) + "\n(did not converge)" * (not good)
         for index, (name, good) in enumerate(converged.items())

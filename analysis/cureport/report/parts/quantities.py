@@ -74,7 +74,7 @@ def observed(stratum: Stratum, time: float) -> Cell:
 
 
 def cure_varies(stratum: Stratum) -> bool:
-    return stratum.has_cure and stratum.methods.model.cure != Part()
+    return stratum.has_cure and stratum.methods.parts["cure"] != Part()
 
 
 def observed_note(stratum: Stratum) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from cureport.cohort.patients import UNITS_PER_YEAR
 from cureport.inference.fitting import Posterior
-from cureport.inference.prediction import Fit, predict
+from cureport.inference.prediction import SubmodelFit, predict
 from cureport.models.rows import Floats
 from cureport.models.submodels import Submodel
 from cureport.results.fitted.inputs import StratumInputs
@@ -39,7 +39,7 @@ def fitted_survival(submodel: Submodel, posterior: Posterior, inputs: StratumInp
     patients = inputs.patients
     groups = populations(submodel, patients, own_patients(submodel, inputs, np.ones(len(patients))))
     survival = predict(
-        Fit(submodel, *posterior.thinned(DRAWS_A_CHAIN)), groups, np.r_[patients.entry, times_compared(inputs)]
+        SubmodelFit(submodel, *posterior.thinned(DRAWS_A_CHAIN)), groups, np.r_[patients.entry, times_compared(inputs)]
     )
     return dict(zip(groups.weights, (survival[:, 1:] / survival[:, :1]).mean(axis=2), strict=True))
 

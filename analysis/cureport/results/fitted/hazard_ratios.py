@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cureport.inference.fitting import Posterior
-from cureport.inference.prediction import Fit, Populations, predict
+from cureport.inference.prediction import Populations, SubmodelFit, predict
 from cureport.inference.summaries import intervals
 from cureport.models.rows import Floats, merge
 from cureport.models.submodels import Submodel, columns_of
@@ -23,8 +23,9 @@ def hazard_ratios(submodel: Submodel, posterior: Posterior, inputs: StratumInput
         return {}
     patients, frame = inputs.patients, inputs.patients.covariates
     parameters, effects = posterior.thinned(DRAWS_A_CHAIN)
-    fit = Fit(submodel, parameters, np.zeros_like(effects))
-    times = inputs.follow_up_end * np.linspace(0, 1, POINTS + 1)[1:] ** 2
+    fit = SubmodelFit(submodel, parameters, np.zeros_like(effects))
+    years = inputs.timeline.times[list(inputs.timeline.years.values())]
+    times = np.union1d(inputs.follow_up_end * np.linspace(0, 1, POINTS + 1)[1:] ** 2, years)
     # At a cure model's last knot the hazards end, and have no ratio.
     times = times[(times >= patients.entry) & ~(times >= submodel.time_scale.last_knot)]
 

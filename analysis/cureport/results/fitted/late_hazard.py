@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from cureport.cohort.patients import UNITS_PER_YEAR, Patients
 from cureport.inference.fitting import fit_submodel
-from cureport.inference.prediction import Fit, populations, predict
+from cureport.inference.prediction import SubmodelFit, populations, predict
 from cureport.models.rows import Floats
 from cureport.models.submodels import submodels_of
 from cureport.results.timeline import reach, round_step
@@ -87,7 +87,7 @@ def late_hazard(patients: Patients, seed: int) -> LateHazard:
 
     times = np.unique([*(exits.max() * np.linspace(0, 1, PIECES + 1) ** 2), *starts, end])
     one = populations(submodel, pd.DataFrame(index=[0]), 0, {"all": np.ones(1)})
-    survival = predict(Fit(submodel, *posterior.flat()), one, times)[0]
+    survival = predict(SubmodelFit(submodel, *posterior.flat()), one, times)[0]
     exposure = np.diff(time_lived(patients, times))
     events = (exposure / np.diff(times))[:, None] * -np.diff(np.log(np.maximum(survival, 1e-250)), axis=0)
 

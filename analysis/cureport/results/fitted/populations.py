@@ -9,7 +9,7 @@ import pandas as pd
 from cureport.cohort.patients import Patients
 from cureport.inference import prediction
 from cureport.inference.fitting import Posterior
-from cureport.inference.prediction import Fit, predict
+from cureport.inference.prediction import SubmodelFit, predict
 from cureport.models.rows import Floats
 from cureport.models.submodels import Submodel
 from cureport.results.fitted.inputs import StratumInputs
@@ -107,7 +107,7 @@ def reaches_like(new: pd.DataFrame, submodel: Submodel, inputs: StratumInputs) -
 
 def cure_fractions(submodel: Submodel, posterior: Posterior, inputs: StratumInputs) -> dict[Level, Floats]:
     """Draws shaped (chain, draw), for the cohort and each group."""
-    fit = Fit(submodel, *posterior.flat())
+    fit = SubmodelFit(submodel, *posterior.flat())
     found = {
         label: values.reshape(posterior.diverging.shape)
         for each in standardised(submodel, inputs, cure_only=True)

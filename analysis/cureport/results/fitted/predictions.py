@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cureport.inference.fitting import Posterior
-from cureport.inference.prediction import Fit, predict
+from cureport.inference.prediction import SubmodelFit, predict
 from cureport.inference.summaries import intervals, summarise
 from cureport.models.prior_draws import prior_draws
 from cureport.models.rows import Floats
@@ -90,7 +90,7 @@ def curve_table(curve: str, labels: list[Level], times: Floats, values: Floats) 
 
 def overall_curve(submodel: Submodel, posterior: Posterior, inputs: StratumInputs) -> pd.DataFrame:
     cohort, times = populations(submodel, inputs.patients, {OVERALL: inputs.weights}), inputs.curve_times()
-    survival = predict(Fit(submodel, *posterior.thinned(CURVE_DRAWS)), cohort, times)
+    survival = predict(SubmodelFit(submodel, *posterior.thinned(CURVE_DRAWS)), cohort, times)
     return with_extrapolation(curve_table("survival", [OVERALL], times, survival), inputs)
 
 
@@ -116,14 +116,18 @@ def curves_of(submodel: Submodel, posterior: Posterior, inputs: StratumInputs) -
     """Each group is its own patients here, since its curve is drawn over their Kaplan-Meier curve."""
     weights = {k: each for k, each in own_patients(submodel, inputs, inputs.weights).items() if k != AGE_STANDARDISED}
     groups = populations(submodel, inputs.patients, weights)
-    labels, times, fit = list(groups.weights), inputs.curve_times(), Fit(submodel, *posterior.thinned(CURVE_DRAWS))
+    labels, times, fit = (
+        list(groups.weights),
+        inputs.curve_times(),
+        SubmodelFit(submodel, *posterior.thinned(CURVE_DRAWS)),
+    )
     survival, cure = np.split(predict(fit, groups, np.r_[times, np.inf]), [-1], axis=1)
     tables = [curve_table("survival", labels, times, survival)]
     if submodel.family.cure_scale:
         tables.append(curve_table("survival_uncured", labels, times, among_uncured(survival, cure)))
         cured = curve_table("cure_given_survival", labels, times, cure / np.maximum(survival, 1e-300))
         by_cure = populations(submodel, inputs.patients, weights, cure_only=True)
-        at_start = predict(Fit(submodel, *posterior.flat()), by_cure, quantity="cure_fraction")
+        at_start = predict(SubmodelFit(submodel, *posterior.flat()), by_cure, quantity="cure_fraction")
         tables.append(from_cure_fraction(cured, at_start[:, 0]))
 
     entry = inputs.patients.entry
@@ -141,12 +145,12 @@ def curves_of(submodel: Submodel, posterior: Posterior, inputs: StratumInputs) -
     if inputs.patients.right is None:  # new cohorts' intervals would need the times of visits that never took place
         replicates = replicated_curves(inputs, followed, with_background(fit, groups, followed, inputs)[0], rng)
         tables.append(curve_table("replicated", [OVERALL], followed, replicates[None]))
-    before_data = predict(Fit(submodel, *prior_draws(submodel, 200, rng)), groups, times)
+    before_data = predict(SubmodelFit(submodel, *prior_draws(submodel, 200, rng)), groups, times)
     tables.append(curve_table("prior", [OVERALL], times, before_data[:1]))
     return {"curves": with_extrapolation(pd.concat(tables, ignore_index=True), inputs)}
 
 
-def with_background(fit: Fit, groups: Populations, times: Floats, inputs: StratumInputs) -> Floats:
+def with_background(fit: SubmodelFit, groups: Populations, times: Floats, inputs: StratumInputs) -> Floats:
     if inputs.patients.expected is None or inputs.patients.background_hazard is None:
         return predict(fit, groups, times)
     expected = inputs.patients.expected.cumulative_hazard

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cureport.inference.fitting import Posterior
-from cureport.inference.prediction import Fit, Populations, predict
+from cureport.inference.prediction import Populations, SubmodelFit, predict
 from cureport.inference.summaries import summarise
 from cureport.models.rows import Floats
 from cureport.models.submodels import Submodel
@@ -36,9 +36,17 @@ def crossings(log_times: Floats, survival: Floats, cure: Floats) -> dict[str, Fl
     for name, level in zip(TIMES, (np.full_like(cure, 0.5), (1 + cure) / 2, cure / LIKELY_CURED), strict=True):
         target = among_uncured(level, cure)
         after = np.clip((heights < straighten(target)).sum(axis=1, keepdims=True), 1, len(log_times) - 1)
-        low, high = (np.take_along_axis(heights, index, axis=1) for index in (after - 1, after))
-        along = (straighten(target) - low) / np.maximum(high - low, 1e-3)
-        between = log_times[after - 1] + along * np.diff(log_times)[after - 1]
+        # Newton's form, through the points on either side and one more.
+        points = after - 1, after, np.where(after > 1, after - 2, after + 1)
+        (h0, h1, h2), (x0, x1, x2) = (
+            (np.take_along_axis(heights, k, axis=1) for k in points),
+            (log_times[k] for k in points),
+        )
+        wanted, slope = straighten(target), (x1 - x0) / np.maximum(h1 - h0, 1e-3)
+        between = x0 + slope * (wanted - h0)
+        with np.errstate(all="ignore"):
+            curved = between + ((x2 - x1) / (h2 - h1) - slope) / (h2 - h0) * (wanted - h0) * (wanted - h1)
+        between = np.where((x0 <= curved) & (curved <= x1), curved, between)
         found[name] = np.where(target <= 0, np.inf, np.where(target >= 1, -np.inf, between))[:, 0]
     return found
 
@@ -49,11 +57,18 @@ def quantity_draws[Label: Hashable](
     """Draws shaped (populations, draws). The restricted mean runs to `horizon`."""
 
     def survival_at(times: Floats, draws_a_chain: int) -> Floats:
-        return predict(Fit(submodel, *posterior.thinned(draws_a_chain)), patients, times)
+        return predict(SubmodelFit(submodel, *posterior.thinned(draws_a_chain)), patients, times)
+
+    # Where the uncured are all gone by a last knot τ, "log time" is log(t / (1 − t / τ)), which has no kink there.
+    inverse_end = 1 / submodel.time_scale.last_knot if submodel.latency.log_causes else 0.0
+
+    def time_at(log_time: Floats) -> Floats:
+        with np.errstate(over="ignore", divide="ignore"):
+            return 1 / (np.exp(-log_time) + inverse_end)
 
     # A few draws on a wide grid show where the landmarks fall, and so where the rest need evaluating.
     wide = np.log(submodel.time_scale.typical) + np.sinh(np.linspace(-3, 3.4, 50))
-    scouted = survival_at(np.r_[np.exp(wide), np.inf], 8)
+    scouted = survival_at(np.r_[time_at(wide), np.inf], 8)
     landmarks = np.ravel(list(crossings(wide, scouted[:, :-1], scouted[:, -1:]).values()))
     landmarks = np.clip(landmarks[np.isfinite(landmarks)], wide[0], wide[-1])
     inner = np.quantile(landmarks, np.linspace(0, 1, 12)) if len(landmarks) else wide[[0, -1]]
@@ -62,7 +77,7 @@ def quantity_draws[Label: Hashable](
     # Gauss-Legendre nodes in the cube root of time, which smooths a steep start.
     nodes, weights = np.polynomial.legendre.leggauss(10)
     roots = (nodes + 1) / 2
-    values = survival_at(np.r_[horizon * roots**3, np.exp(log_times), np.inf], DRAWS_A_CHAIN)
+    values = survival_at(np.r_[horizon * roots**3, time_at(log_times), np.inf], DRAWS_A_CHAIN)
     at_nodes, on_grid, limit = np.split(values, np.cumsum([len(nodes), len(log_times)]), axis=1)
     at_times, cure = np.split(survival_at(np.r_[times, np.inf], ALL_DRAWS), [-1], axis=1)
 
@@ -70,8 +85,8 @@ def quantity_draws[Label: Hashable](
     found |= {("survival", time): at_times[:, k] for k, time in enumerate(times)}
     found |= {("cure_given_survival", t): cure[:, 0] / np.maximum(at_times[:, k], 1e-300) for k, t in enumerate(times)}
     found["restricted_mean", horizon] = horizon * np.einsum("k,pkd->pd", 1.5 * weights * roots**2, at_nodes)
-    with np.errstate(over="ignore"):
-        found |= {(name, NO_TIME): np.exp(each) for name, each in crossings(log_times, on_grid, limit).items()}
+    for name, each in crossings(log_times, on_grid, limit).items():
+        found[name, NO_TIME] = np.where(each == np.inf, np.inf, time_at(each))
     if not submodel.family.cure_scale:
         return {key: draws for key, draws in found.items() if key[0] in ("survival", "restricted_mean", "median")}
     return found

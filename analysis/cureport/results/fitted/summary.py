@@ -47,7 +47,9 @@ def fit_and_summarise(
 def estimates_of(submodel: Submodel, posterior: Posterior, inputs: StratumInputs) -> pd.DataFrame:
     table = posterior.summary.copy()
     names = ratio_names(submodel, inputs.patients)
-    coefficient = (table["variable"] != "") & table["part"].isin(names)
+    # Beside its waves, a coefficient is an average over times of which most have few events. It is no one ratio.
+    changing = table["variable"].isin(table["variable"][table["part"] == "varying"])
+    coefficient = (table["variable"] != "") & table["part"].isin(names) & ~changing
     with np.errstate(over="ignore"):
         table[["ratio", "ratio_lower", "ratio_upper"]] = np.exp(table[["mean", "lower", "upper"]].where(coefficient))
     table["meaning"] = table["part"].map(names).where(coefficient, "")

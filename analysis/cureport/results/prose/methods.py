@@ -41,7 +41,6 @@ ANDERSSON = (
 )
 SYMBOLS = {"shape": " (μ)", "skew": " (Q)"}
 HOLDS_WHEN = {
-    "spline": "on average over log time",
     "gompertz": "at time zero",
     "weibull": "of the cumulative hazard at one year",
 }
@@ -101,6 +100,8 @@ def ratio_names(submodel: Submodel, patients: Patients) -> dict[str, str]:
     ratio = f"{hazard} ratio" if latency.proportional_hazards else "time ratio"
     whose = " per latent cause" if not family.single_cause else " among the uncured" * family.predicts_cure
     names = {"survival": ratio + whose, "cure": family.cure_ratio}
+    if submodel.cure_is_log_hazard and not submodel.designs["survival"].terms:
+        names["cure"] = ratio
     return names | ({"shape": "ratio of shapes"} if "shape" in submodel.designs and has_log_shape(submodel) else {})
 
 
@@ -177,8 +178,12 @@ def meaning(part: str, submodel: Submodel, patients: Patients) -> str:
     ratio = ratio_names(submodel, patients).get(part)
     said = f"A positive coefficient means that {direction}." + f" Its exponential is the {ratio}." * bool(ratio)
     shape = submodel.designs.get("shape")
-    level = "cure" if shape and submodel.latency.log_causes else "survival"
-    if part == level and shape and shape.codings.keys() & submodel.designs[part].codings.keys():
+    if (
+        part == "survival"
+        and shape
+        and not submodel.latency.has_knots
+        and shape.codings.keys() & submodel.designs[part].codings.keys()
+    ):
         when = HOLDS_WHEN.get(submodel.latency.name, "where the standardised log time is zero")
         said += f" Where an effect changes with time, that holds only {when}."
     return said
