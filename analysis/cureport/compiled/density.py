@@ -1,7 +1,7 @@
 """The posterior density as the two C functions that nutpie calls.
 
-They are compiled from the PyMC model once for all halves with area effects, and once for all without, whatever the
-data. Later runs load the machine code, and so need not even import PyMC.
+They are compiled from the PyMC model once for all submodels with area effects, and once for all without, whatever
+the data. Later runs load the machine code, and so need not even import PyMC.
 """
 
 import ctypes
@@ -103,7 +103,7 @@ def load(function: Any, signature: Any) -> Any:
 
 
 class Density:
-    """One half's posterior, in given coordinates."""
+    """One submodel's posterior, in given coordinates."""
 
     def __init__(self, inputs: Inputs, coordinates: Coordinates) -> None:
         self.inputs, self.coordinates = (map_leaves(np.ascontiguousarray, tree) for tree in (inputs, coordinates))

@@ -54,7 +54,7 @@ def settings_for(submodel: Submodel, settings: Sampler, retry: int, last: Chains
 
 
 def fit_submodel(submodel: Submodel, settings: Sampler, seed: int, cores: int = 1) -> Posterior:
-    # The two halves of a model are independent, so their draws must not share random numbers.
+    # The two submodels of a model are independent, so their draws must not share random numbers.
     seeds = iter(np.random.SeedSequence([seed, isinstance(submodel.likelihood, Censoring)]).generate_state(4).tolist())
     density = tuned_density(submodel)
     chains = sample(density, PILOT, next(seeds), cores) if submodel.has_curved_effects else None

@@ -54,7 +54,7 @@ VARYING = Part(covariates=BOTH, varying=ONE)
 
 @dataclass(frozen=True)
 class Case:
-    """One half to calibrate: the model's censoring half if it has one, and otherwise its survival half."""
+    """One submodel to calibrate: that of censoring if the model has one, and otherwise that of survival."""
 
     model: Model
     time_is: TimeIs = "exact"

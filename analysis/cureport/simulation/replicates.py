@@ -32,7 +32,7 @@ class Recovery:
 class Outcome:
     estimates: dict[tuple[str, str], tuple[float, ...]]  # ESTIMATE, by part and term
     areas: dict[str, Recovery]  # by part
-    dic: float  # of both halves together, as is the next
+    dic: float  # of both submodels together, as is the next
     pd: float
     converged: bool
 

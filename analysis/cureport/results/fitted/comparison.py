@@ -16,7 +16,7 @@ from cureport.study.schema import Model, Priors
 
 @dataclass(frozen=True)
 class Fitted:
-    """A model, with its halves by name: `survival`, and perhaps `censoring`."""
+    """A model, with its submodels by name: `survival`, and perhaps `censoring`."""
 
     model: Model
     priors: Priors
@@ -40,7 +40,7 @@ class Fitted:
         return float(difference.sum()), float(np.sqrt(len(difference) * difference.var(ddof=1)))
 
     def complexity(self) -> tuple[int, float, float]:
-        """Of the survival half. Models that share one are ordered by the DIC of their censoring halves."""
+        """Of the survival submodel. Models that share one are ordered by the DIC of their censoring submodels."""
         censoring = self.criteria("censoring") if "censoring" in self.submodels else None
         return self.submodels["survival"].size, -self.elpd, censoring.dic if censoring and censoring.pd > 0 else np.inf
 

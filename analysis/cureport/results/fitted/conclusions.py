@@ -101,7 +101,7 @@ def sensitivity_table(by_priors: dict[Priors, FitSummary]) -> pd.DataFrame:
 
 
 def draws_of(fit: Fitted, inputs: StratumInputs) -> Draws:
-    """A half that was retried has more draws than the other, and is thinned to match it."""
+    """A submodel that was retried has more draws than the other, and is thinned to match it."""
     posteriors = {name: each.posterior for name, each in fit.summaries.items()}
     length = min(posterior.diverging.shape[1] for posterior in posteriors.values())
     values, effects, diverging = list[Floats](), dict[str, Floats](), []

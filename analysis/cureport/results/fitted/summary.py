@@ -1,4 +1,4 @@
-"""The work on one half that a worker does in one go: its fit, and all that every fitted half is asked for."""
+"""A worker's task on one submodel: its fit, and all that every fitted submodel is asked for."""
 
 from dataclasses import dataclass
 
