@@ -17,6 +17,8 @@ FILES = {
     "dput.R": "list(adj = c(2L, 1L, 3L, 2L, 4L, 3L), weights = c(1, 1, 1, 1, 1, 1), num = c(1L, 2L, 2L, 1L, 0L))",
     "map.gwt": "0 5 map ID\n1 2 0.5\n2 3 0.5\n3 4 0.5\n",
     "more.csv": "row,name,from,km,to\n1,A,1,2.5,2\n2,B,3,1,2\n3,C,4,7,3\n4,D,2,2.5,1\n5,E,3,7,4\n6,F,2,1,3\n",
+    "wide_digits.csv": "a,b\n1,2\n\uff12,3\n3,4\n",
+    "pasted.txt": "a\u00a0\u00a0b\n1  2\n2  3\n3  4\n",
     "long.csv": "a,b,weight\n" + "".join(f"{a},{b},{int(abs(a - b) == 1)}\n" for a in range(1, 5) for b in range(1, 5)),
 }
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +15,8 @@ MAX_AREAS = 5000
 
 
 def area_key(code: str) -> str:
-    """An id without the case, spacing, leading zeros or ".0" that spreadsheets add and take away."""
-    return re.sub(r"^0*(\d+)(\.0+)?$", r"\1", level_key(code))
+    """An id without the case, spacing, width, leading zeros or ".0" that spreadsheets add and take away."""
+    return re.sub(r"^0*(\d+)(\.0+)?$", r"\1", level_key(normalize("NFKC", code)))
 
 
 def natural_order(code: str) -> tuple[bool, int, str]:

@@ -57,7 +57,7 @@ def open_delimited(text: bytes, expected: Collection[str], log: Log, names: Sequ
 
 
 def single_spaced(text: bytes) -> bytes:
-    return b"\n".join(b" ".join(line.split()) for line in text.splitlines())
+    return b"\n".join(b" ".join(line.split()) for line in text.replace("\N{NBSP}".encode(), b" ").splitlines())
 
 
 def split(sample: str, log: Log) -> tuple[str, list[list[str]]]:
