@@ -104,6 +104,19 @@ def test_delayed_entry_removes_the_bias_of_enrolling_survivors():
     assert observed.years == 5 and observed.lower < 0.41 < observed.upper
 
 
+def test_with_delayed_entry_averages_describe_those_diagnosed_and_not_the_entrants():
+    """Half are diagnosed with a hazard of 0.05 and half with 0.8, but few of the latter live to enter."""
+    rng, grave = np.random.default_rng(1), np.arange(8000) % 2
+    death, entry = rng.exponential(np.where(grave, 1 / 0.8, 20)), rng.uniform(-1, 3, 8000).clip(0)
+    frame = pd.DataFrame({"years": np.minimum(death, 8), "died": death < 8, "entry": entry, "grave": grave})
+    fitted = cureport.fit(frame[death > entry], **YEARS, entry="entry", family="none", survival=["grave"])
+    found = fitted.tables["quantities"].query("quantity == 'survival' and variable == 'overall'")
+    assert found["mean"].tolist() == pytest.approx(
+        (np.exp(-0.05 * found.time) + np.exp(-0.8 * found.time)) / 2, abs=0.015
+    )
+    assert not fitted.tables["fit"].misfit[0]
+
+
 @pytest.mark.parametrize("latency", LATENCIES)
 def test_predictions_are_coherent_under_the_prior(latency):
     """Survival falls, the hazard is its log slope, and the reported scale can be undone."""

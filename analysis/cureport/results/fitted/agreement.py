@@ -13,7 +13,7 @@ from cureport.inference.prediction import SubmodelFit, predict
 from cureport.models.rows import Floats
 from cureport.models.submodels import Submodel
 from cureport.results.fitted.inputs import StratumInputs
-from cureport.results.fitted.populations import own_patients, populations
+from cureport.results.fitted.populations import entry_weights, own_patients, populations
 from cureport.results.groups import AGE_STANDARDISED, OVERALL, Level, members, with_overall
 from cureport.results.model_free import POHAR_PERME, estimate, estimator_of
 from cureport.results.model_results import NOTABLE_GAP
@@ -37,7 +37,9 @@ def times_compared(inputs: StratumInputs) -> Floats:
 def fitted_survival(submodel: Submodel, posterior: Posterior, inputs: StratumInputs) -> dict[Level, Floats]:
     """Posterior means at the times compared, given survival to entry, for each group that the model contains."""
     patients = inputs.patients
-    groups = populations(submodel, patients, own_patients(submodel, inputs, np.ones(len(patients))))
+    groups = populations(
+        submodel, patients, own_patients(submodel, inputs, entry_weights(submodel, posterior, patients))
+    )
     survival = predict(
         SubmodelFit(submodel, *posterior.thinned(DRAWS_A_CHAIN)), groups, np.r_[patients.entry, times_compared(inputs)]
     )

@@ -9,13 +9,15 @@ import pandas as pd
 from cureport.cohort.patients import Patients
 from cureport.inference import prediction
 from cureport.inference.fitting import Posterior
-from cureport.inference.prediction import SubmodelFit, predict
+from cureport.inference.prediction import SubmodelFit, patient_parameters, predict
+from cureport.models.contributions import Survival
 from cureport.models.rows import Floats
 from cureport.models.submodels import Submodel
 from cureport.results.fitted.inputs import StratumInputs
 from cureport.results.groups import AGE_STANDARDISED, OVERALL, Groups, Level, determines, members
 from cureport.results.timeline import reach
 
+HEAVIEST = 50  # times the lightest weight, so that no one late entrant carries an average
 REACH_POINTS = 128  # of a number, between which follow-up is interpolated
 
 
@@ -27,6 +29,25 @@ def populations(
 ) -> Populations:
     area = 0 if patients.area is None else patients.area.codes
     return prediction.populations(submodel, patients.covariates, area, weights, cure_only)
+
+
+def entry_weights(submodel: Submodel, posterior: Posterior, patients: Patients) -> Floats:
+    """Late entrants are survivors, so they are a healthier mix than those diagnosed. Each stands for 1 / S(entry) of
+    those, where S is all-cause survival at the posterior mean.
+    """
+    if patients.entries is None or not isinstance(submodel.likelihood, Survival):
+        return np.ones(len(patients))
+    means = patient_parameters(SubmodelFit.at(submodel, *(draws.mean(axis=0) for draws in posterior.flat())))
+    curve = submodel.likelihood.curve({**means, **submodel.constants})
+    with np.errstate(all="ignore"):
+        hazard = -curve.log_survival(submodel.time_scale.log(patients.entries))
+    if patients.expected and patients.background_hazard is not None:
+        hazard = hazard + patients.expected.cumulative_hazard(patients.entries)
+    return np.exp(np.minimum(hazard, hazard.min() + np.log(HEAVIEST)))
+
+
+def as_diagnosed(submodel: Submodel, posterior: Posterior, inputs: StratumInputs) -> StratumInputs:
+    return replace(inputs, weights=inputs.weights * entry_weights(submodel, posterior, inputs.patients))
 
 
 def variables_in(submodel: Submodel, cure_only: bool = False) -> list[str]:

@@ -12,6 +12,7 @@ from cureport.models.submodels import Submodel
 from cureport.results.fitted.inputs import StratumInputs
 from cureport.results.fitted.populations import (
     Populations,
+    as_diagnosed,
     by_label,
     contained_groups,
     in_order,
@@ -37,7 +38,7 @@ def times_and_horizon(inputs: StratumInputs) -> tuple[list[float], float]:
 
 
 def quantities_of(submodel: Submodel, posterior: Posterior, inputs: StratumInputs) -> dict[str, pd.DataFrame]:
-    chains = len(posterior.diverging)
+    chains, inputs = len(posterior.diverging), as_diagnosed(submodel, posterior, inputs)
     draws: dict[Level, dict[Quantity, Floats]] = {}
     for each in standardised(submodel, inputs):
         found = quantity_draws(submodel, posterior, each, *times_and_horizon(inputs))
@@ -114,6 +115,7 @@ def from_cure_fraction(curve: pd.DataFrame, cure: Floats) -> pd.DataFrame:
 
 def curves_of(submodel: Submodel, posterior: Posterior, inputs: StratumInputs) -> dict[str, pd.DataFrame]:
     """Each group is its own patients here, since its curve is drawn over their Kaplan-Meier curve."""
+    inputs = as_diagnosed(submodel, posterior, inputs)
     weights = {k: each for k, each in own_patients(submodel, inputs, inputs.weights).items() if k != AGE_STANDARDISED}
     groups = populations(submodel, inputs.patients, weights)
     labels, times, fit = (

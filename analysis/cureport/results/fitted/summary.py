@@ -13,7 +13,7 @@ from cureport.models.rows import Floats
 from cureport.models.submodels import Submodel
 from cureport.results.fitted.agreement import fitted_survival
 from cureport.results.fitted.inputs import StratumInputs
-from cureport.results.fitted.populations import by_label, cure_fractions
+from cureport.results.fitted.populations import as_diagnosed, by_label, cure_fractions
 from cureport.results.fitted.predictions import overall_curve
 from cureport.results.groups import Level
 from cureport.results.prose.methods import ratio_names
@@ -32,6 +32,7 @@ def fit_and_summarise(
 ) -> FitSummary:
     """Fits the submodel unless its posterior is given. Short of `in_full`, it gives estimates and cure fractions."""
     posterior = posterior or fit_submodel(submodel, inputs.sampler, inputs.seed, cores)
+    inputs = as_diagnosed(submodel, posterior, inputs)
     tables, survival = {"estimates": estimates_of(submodel, posterior, inputs)}, {}
     if isinstance(submodel.likelihood, Survival):
         fractions = cure_fractions(submodel, posterior, inputs)

@@ -154,6 +154,7 @@ def sentences(submodels: dict[str, Submodel], patients: Patients) -> Iterator[st
         )
     if patients.entries is not None:
         yield "Each patient's contribution is conditional on survival to the time at which they came under observation."
+        yield "Averages weight each patient by the inverse of that survival, so that they describe all those diagnosed."
     elif patients.entry:
         yield "Short times were left out, so each contribution is conditional on survival to the shortest time kept."
     if patients.background_hazard is not None:
